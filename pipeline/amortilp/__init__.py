@@ -1,0 +1,50 @@
+"""Exact amortized solving of many small 0-1 integer linear programs.
+
+Only the names in `__all__` are public. Each is imported on first use, so that a job pays at
+start-up only for what it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from amortilp.engine.amortizer import Amortizer
+    from amortilp.engine.results import Result, Results
+    from amortilp.errors import AmortilpError, AuditError, CacheError, InputError, SolverError
+    from amortilp.model.structure import Structure
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "AmortilpError",
+    "Amortizer",
+    "AuditError",
+    "CacheError",
+    "InputError",
+    "Result",
+    "Results",
+    "SolverError",
+    "Structure",
+]
+
+_MODULES = {
+    "AmortilpError": "errors",
+    "Amortizer": "engine.amortizer",
+    "AuditError": "errors",
+    "CacheError": "errors",
+    "InputError": "errors",
+    "Result": "engine.results",
+    "Results": "engine.results",
+    "SolverError": "errors",
+    "Structure": "model.structure",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'amortilp' has no attribute {name!r}")
+    return getattr(import_module(f"amortilp.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

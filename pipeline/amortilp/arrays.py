@@ -1,0 +1,25 @@
+"""Names for the array types that the library passes around, and helpers for ragged arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Codes = NDArray[np.int8]
+
+
+def offsets_of(lengths: ArrayLike) -> Ints:
+    """Where each of several consecutive runs starts, and where the last one ends."""
+    counts = np.asarray(lengths, np.int64)
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    counts.cumsum(out=offsets[1:])
+    return offsets
+
+
+def take_runs(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
+    """Select `runs` of a ragged array: their new offsets, and the positions of their values."""
+    starts = offsets[runs]
+    lengths = offsets[runs + 1] - starts
+    taken = offsets_of(lengths)
+    return taken, (starts - taken[:-1]).repeat(lengths) + np.arange(taken[-1])

@@ -1,0 +1,1 @@
+"""Entries, the stores that share them, and a worker's local index of them."""

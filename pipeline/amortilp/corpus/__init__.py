@@ -1,0 +1,1 @@
+"""Corpora in and answers out."""

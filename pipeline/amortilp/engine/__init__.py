@@ -1,0 +1,1 @@
+"""Tries the proofs, falls back on a solver, and publishes what it learns."""

@@ -1,0 +1,44 @@
+"""What answered the instances and where the time went. Counters merge by addition."""
+
+from collections import Counter
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+
+@dataclass
+class Counters:
+    """`by_step` splits `by_source` by the step that gave the proof; `seconds` is by step too."""
+
+    instances: int = 0
+    solver_instances: int = 0
+    solver_runs: int = 0
+    audited: int = 0
+    by_status: Counter[str] = field(default_factory=Counter)
+    by_source: Counter[str] = field(default_factory=Counter)
+    by_step: Counter[str] = field(default_factory=Counter)
+    seconds: dict[str, float] = field(default_factory=dict)
+
+    def add_seconds(self, step: str, seconds: float) -> None:
+        self.seconds[step] = self.seconds.get(step, 0.0) + seconds
+
+    def add(self, other: "Counters") -> None:
+        for name, value in vars(other).items():
+            mine = getattr(self, name)
+            if isinstance(value, dict):
+                for key, amount in value.items():
+                    mine[key] = mine.get(key, 0) + amount
+            else:
+                setattr(self, name, mine + value)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            name: dict(value) if isinstance(value, dict) else value
+            for name, value in vars(self).items()
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Counters":
+        """Read `to_json`'s output, or a report that holds it among other things."""
+        counters = cls()
+        counters.add(cls(**{f.name: data[f.name] for f in fields(cls) if f.name in data}))
+        return counters

@@ -1,0 +1,29 @@
+"""Every error that amortilp raises on purpose."""
+
+from collections.abc import Collection
+
+
+class AmortilpError(Exception):
+    """The base of all of them. Its message is written for the user."""
+
+
+class InputError(AmortilpError, ValueError):
+    """A structure, a score, a file or an option cannot be used as it is."""
+
+
+class CacheError(AmortilpError):
+    """A cache cannot be reached, read or written."""
+
+
+class SolverError(AmortilpError):
+    """A solver is missing, crashed or gave an answer that does not stand up to checking."""
+
+
+class AuditError(AmortilpError):
+    """A solver contradicts an answer that was proved optimal."""
+
+
+def check_choice(what: str, given: object, choices: Collection[str]) -> None:
+    """Refuse an unknown name with a message that lists the valid ones."""
+    if not isinstance(given, str) or given not in choices:
+        raise InputError(f"unknown {what} {given!r}: choose from {', '.join(choices)}")

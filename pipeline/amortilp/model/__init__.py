@@ -1,0 +1,1 @@
+"""Structures and their equivalence classes."""

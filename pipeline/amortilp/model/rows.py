@@ -1,0 +1,50 @@
+"""Linear constraints as plain arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortilp.arrays import Flags, Floats, Ints, take_runs
+
+ROW_TOLERANCE = 1e-9
+"""A row holds when its activity is within this much of its bounds."""
+
+
+class Rows(NamedTuple):
+    """`lower ≤ A y ≤ upper`, with `A` in CSR form. A named tuple, so kernels can take it."""
+
+    indptr: Ints
+    indices: Ints
+    coefficients: Floats
+    lower: Floats
+    upper: Floats
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.lower)
+
+    def row_of_term(self) -> Ints:
+        """The row of each stored coefficient."""
+        return np.arange(self.n_rows).repeat(self.indptr[1:] - self.indptr[:-1])
+
+    def take(self, rows: Ints) -> "Rows":
+        """Only these rows, in this order."""
+        indptr, terms = take_runs(self.indptr, rows)
+        return Rows(
+            indptr,
+            self.indices[terms],
+            self.coefficients[terms],
+            self.lower[rows],
+            self.upper[rows],
+        )
+
+    def activity(self, y: Flags) -> Floats:
+        """`A y`, each row summed in the order of its terms."""
+        terms = self.coefficients * y[self.indices]
+        return np.bincount(self.row_of_term(), terms, self.n_rows).astype(np.float64, copy=False)
+
+    def hold_for(self, y: Flags) -> bool:
+        """Whether the 0-1 vector `y` is feasible."""
+        activity = self.activity(y)
+        holds = (activity >= self.lower - ROW_TOLERANCE) & (activity <= self.upper + ROW_TOLERANCE)
+        return bool(holds.all())

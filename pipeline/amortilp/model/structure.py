@@ -1,0 +1,155 @@
+"""The constraints that instances share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from amortilp.arrays import Flags, Floats
+from amortilp.errors import check_choice
+from amortilp.model.canonical import EquivalenceClass, canonicalize
+from amortilp.model.rows import Rows
+from amortilp.model.validation import checked_names, checked_relax, checked_rows, csr_of
+
+SENSES = ("max", "min")
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """What the library knows about a structure. Users see it through `Structure`."""
+
+    n_vars: int
+    rows: Rows
+    relax: Flags
+    names: tuple[str, ...] | None
+    sense: str
+
+    @cached_property
+    def _canonical(self) -> tuple[EquivalenceClass, Flags]:
+        equivalence_class, became = canonicalize(self.n_vars, self.rows)
+        relax = np.ones(equivalence_class.rows.n_rows, np.bool_)
+        relax[became[~self.relax & (became >= 0)]] = False
+        return equivalence_class, relax
+
+    @property
+    def equivalence_class(self) -> EquivalenceClass:
+        return self._canonical[0]
+
+    @property
+    def canonical_relax(self) -> Flags:
+        """A flag for each canonical row: whether every given copy of it is marked `relax`."""
+        return self._canonical[1]
+
+
+class Structure:
+    """The 0-1 vectors `y` with `lower ≤ A y ≤ upper`. Immutable.
+
+    Args:
+        A: A dense or scipy.sparse matrix, a row a constraint and a column a variable.
+        lower: A bound for each row, or one for all; -inf for none.
+        upper: Likewise; inf for none.
+        relax: A flag for each row: whether decomposition may relax it.
+        names: A distinct name for each variable.
+        sense: Whether scores are maximised (`max`) or minimised (`min`).
+
+    Raises:
+        InputError: The structure is malformed or past the size limits.
+    """
+
+    def __init__(
+        self,
+        A: Any,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        relax: ArrayLike | None = None,
+        names: Iterable[str] | None = None,
+        sense: str = "max",
+    ) -> None:
+        self._definition = _define(*csr_of(A), lower, upper, relax, names, sense)
+
+    @classmethod
+    def from_csr(
+        cls,
+        n_vars: int,
+        indptr: ArrayLike,
+        indices: ArrayLike,
+        coefficients: ArrayLike,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        relax: ArrayLike | None = None,
+        names: Iterable[str] | None = None,
+        sense: str = "max",
+    ) -> "Structure":
+        """A structure from the columns that a corpus stores for it."""
+        structure = cls.__new__(cls)
+        structure._definition = _define(
+            n_vars, indptr, indices, coefficients, lower, upper, relax, names, sense
+        )
+        return structure
+
+    @property
+    def n_vars(self) -> int:
+        return self._definition.n_vars
+
+    @property
+    def A(self) -> Any:
+        """A copy of the matrix, as a scipy.sparse CSR array."""
+        from scipy.sparse import csr_array
+
+        rows = self._definition.rows
+        shape = (rows.n_rows, self.n_vars)
+        return csr_array((rows.coefficients, rows.indices, rows.indptr), shape, copy=True)
+
+    @property
+    def lower(self) -> Floats:
+        return self._definition.rows.lower.copy()
+
+    @property
+    def upper(self) -> Floats:
+        return self._definition.rows.upper.copy()
+
+    @property
+    def relax(self) -> Flags:
+        return self._definition.relax.copy()
+
+    @property
+    def names(self) -> tuple[str, ...] | None:
+        return self._definition.names
+
+    @property
+    def sense(self) -> str:
+        return self._definition.sense
+
+    @property
+    def class_key(self) -> str:
+        """The key of its equivalence class. Structures with one key share cache entries."""
+        return self._definition.equivalence_class.key
+
+    def __repr__(self) -> str:
+        n_rows = self._definition.rows.n_rows
+        return f"<Structure: {self.n_vars} variables, {n_rows} rows, {self.sense}>"
+
+
+def definition_of(structure: Structure) -> Definition:
+    """The library's way in to a structure's arrays, which are not public."""
+    return structure._definition
+
+
+def _define(
+    n_vars: int,
+    indptr: ArrayLike,
+    indices: ArrayLike,
+    coefficients: ArrayLike,
+    lower: ArrayLike,
+    upper: ArrayLike,
+    relax: ArrayLike | None,
+    names: Iterable[str] | None,
+    sense: str,
+) -> Definition:
+    check_choice("sense", sense, SENSES)
+    rows = checked_rows(n_vars, indptr, indices, coefficients, lower, upper)
+    flags = checked_relax(relax, rows.n_rows)
+    return Definition(int(n_vars), rows, flags, checked_names(names, n_vars), sense)

@@ -1,0 +1,1 @@
+"""Pure functions on arrays that prove a solution optimal."""

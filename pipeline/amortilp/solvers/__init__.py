@@ -1,0 +1,1 @@
+"""CBC and HiGHS, made exact, and the margin solve."""
