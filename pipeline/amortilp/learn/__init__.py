@@ -1,0 +1,1 @@
+"""Structured learning, with the engine answering every inference call."""
