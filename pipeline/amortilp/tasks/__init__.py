@@ -1,0 +1,1 @@
+"""Tasks: text or features in, integer programs through the engine, annotations out."""
