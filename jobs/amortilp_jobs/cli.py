@@ -1,0 +1,69 @@
+"""The `amortilp` command: the table of jobs, and what each way of ending means."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from pkgutil import resolve_name
+from typing import Annotated
+
+import typer
+
+import amortilp
+from amortilp.errors import AmortilpError, AuditError
+from amortilp_jobs import signals, terminal
+
+# A function, or a `typer.Typer` of subcommands. Only the one that is called is imported.
+COMMANDS: dict[str, str] = {
+}
+
+FAULTS, REFUSED = 1, 2
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit with its status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    # The work is spread over processes, so a pool of threads in each would only slow its start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        with signals.raising(), terminal.showing_warnings():
+            called = [name for name in arguments[:1] if name in COMMANDS]
+            build_app(called or COMMANDS)(list(arguments), prog_name="amortilp")
+    except signals.Interrupted as interrupted:
+        terminal.say(f"Stopped by {interrupted.signal.name}.")
+        sys.exit(128 + interrupted.signal)
+    except (AmortilpError, OSError) as error:
+        terminal.say(f"Error: {error}")
+        sys.exit(FAULTS if isinstance(error, AuditError) else REFUSED)
+
+
+def build_app(names: Iterable[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name in names:
+        command = resolve_name(COMMANDS[name])
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"amortilp {amortilp.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
+    ] = False,
+) -> None:
+    """Solve millions of small 0-1 integer linear programs that share constraints, exactly."""

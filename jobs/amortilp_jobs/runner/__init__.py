@@ -1,0 +1,1 @@
+"""Runs any job, in this process or on Dask, into a folder from which it can resume."""

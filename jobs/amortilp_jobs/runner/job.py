@@ -1,0 +1,121 @@
+"""What a job gives the runner, and what the runner gives each of its tasks."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pyarrow as pa
+
+from amortilp.corpus.location import Location
+from amortilp.engine.batch import Answers, Batch
+from amortilp.engine.counters import Counters
+
+if TYPE_CHECKING:
+    from amortilp.engine.engine import Engine
+
+PROBLEMS_KEPT = 20
+
+
+@dataclass(frozen=True)
+class Task:
+    """A piece of the input, which becomes one part of the output.
+
+    Attributes:
+        name: Unique, readable, and decided by the input alone. It determines the part's name.
+        identity: Changes whenever the task's input does, as `File.stamp` does.
+        size: The amount of work, in the plan's unit.
+        payload: What the job needs to find the input. Small, since the scheduler carries it.
+        error: Why the task cannot run, if planning found that out.
+    """
+
+    name: str
+    identity: str
+    size: int
+    payload: Any = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A job's tasks and the form of its output.
+
+    Attributes:
+        settings: Whatever else decides the output, as JSON. A change makes every part stale.
+        format: `parquet` or `jsonl`.
+    """
+
+    tasks: Sequence[Task]
+    schema: pa.Schema
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    unit: str = "instances"
+    format: str = "parquet"
+
+
+@dataclass
+class Context:
+    """A task's engine and its accounts. `part` is its part's name, without the suffix."""
+
+    engine: "Engine"
+    out: Location
+    part: str
+    schema: pa.Schema
+    on_progress: Callable[[float], None]
+    done: float = 0.0
+    counters: Counters = field(default_factory=Counters)
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+
+    def answer(self, batch: Batch, size: float = 0.0) -> Answers:
+        """Answer a batch, and advance by `size` units of work along the way."""
+        start = self.done
+        self.engine.on_progress = lambda rows: self.on_progress(start + size * rows / len(batch))
+        answers = self.engine.answer(batch)
+        self.advance(size)
+        return answers
+
+    def advance(self, size: float) -> None:
+        self.done += size
+        self.on_progress(self.done)
+
+    @contextmanager
+    def timed(self, step: str) -> Iterator[None]:
+        """Count a block's time under this name. The engine and the writing count their own."""
+        start = time.perf_counter()
+        yield
+        self.counters.add_seconds(step, time.perf_counter() - start)
+
+    def problem(self, message: str) -> None:
+        """Report a piece of input that could not be used. The job then exits with status 1."""
+        self.counts["problems"] += 1
+        self.example(message)
+
+    def example(self, message: str) -> None:
+        """Describe a row that is already counted as invalid or unsolved."""
+        if len(self.problems) < PROBLEMS_KEPT:
+            self.problems.append(message)
+
+
+class Job(ABC):
+    """A kind of work on one input.
+
+    It is pickled after `plan()`, so it must be small then. A worker keeps its copy for the whole
+    run, and so keeps whatever `run` loads onto it, such as a model.
+    """
+
+    kind: ClassVar[str]
+    source: Location
+
+    @abstractmethod
+    def plan(self) -> Plan:
+        """Look at the input, and raise `InputError` to refuse it before any work."""
+
+    @abstractmethod
+    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch | pa.Table]:
+        """The rows of the task's part, in the plan's schema. An exception fails this task only."""
+
+    def forget(self, out: Location, part: str) -> None:  # noqa: B027
+        """Remove whatever `run` wrote beside a part that is now stale."""
