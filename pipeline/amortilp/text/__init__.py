@@ -1,0 +1,1 @@
+"""Reads documents and turns them into parsed sentences."""

@@ -1,0 +1,42 @@
+"""Where a text can be cut so that no sentence is."""
+
+import re
+from collections.abc import Iterator
+
+MAX_PARAGRAPH = 20_000
+"""The most characters that are parsed as one piece, which bounds the parser's memory."""
+
+_LINE = re.compile(r"([^\S\n\r\u2029]*)([^\n\r\u2029]*)(?:\r\n|[\n\r\u2029]|\Z)")
+_BULLET = re.compile(r"[-*•–]\s|\w{1,2}[.)]\s")
+# Three small letters before a full stop rule out initials and most titles, such as "Mr.".
+_SENTENCE_END = re.compile(r"""(?:[a-z]{3}\.|[!?])["'”’)]*\s+(?=["'“‘(]*[A-Z])""")
+_SPACE = re.compile(r"\s+")
+
+
+def paragraphs_of(text: str) -> Iterator[tuple[int, int]]:
+    """The start and end of each paragraph. A blank line or an indented first line begins one.
+
+    A plain line break does not, since text is often wrapped in the middle of a sentence.
+    """
+    start, end, indent, listed = None, 0, 0, False
+    for line in _LINE.finditer(text):
+        margin, words = line.groups()
+        indented = len(margin) > indent and not words[:1].islower() and not listed
+        if start is not None and (indented or not words):
+            yield start, end
+            start = None
+        if words:
+            start = line.start(2) if start is None else start
+            end, indent, listed = line.end(2), len(margin), bool(_BULLET.match(words))
+    if start is not None:
+        yield start, end
+
+
+def cut(text: str, start: int) -> tuple[int, bool]:
+    """Where to end an overlong piece that begins at `start`, and whether a sentence ends there."""
+    earliest, latest = start + MAX_PARAGRAPH // 2, start + MAX_PARAGRAPH
+    for pattern in (_SENTENCE_END, _SPACE):
+        ends = [match.end() for match in pattern.finditer(text, earliest, latest)]
+        if ends:
+            return ends[-1], pattern is _SENTENCE_END
+    return latest, False

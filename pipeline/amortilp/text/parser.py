@@ -1,0 +1,172 @@
+"""Splits text into sentences and parses them, with spaCy."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from importlib import metadata, util
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from amortilp.errors import InputError
+from amortilp.tasks.sentence import Sentence
+from amortilp.text.batching import batched
+from amortilp.text.paragraphs import MAX_PARAGRAPH, cut, paragraphs_of
+
+DEFAULT_PIPELINE = "en_core_web_sm"
+
+_UNUSED = ["ner", "entity_ruler", "entity_linker", "spancat", "textcat", "textcat_multilabel"]
+# spaCy's memory grows with the words in a batch, and its speed soon stops doing so.
+_BATCH_WORDS = 4_000
+# spaCy keeps every word that it has seen, so a long run starts it afresh now and then.
+_MAX_STRINGS = 600_000
+# The tokenizer takes quadratic time over a long run of punctuation, so it gets runs in pieces.
+_CHUNK = re.compile(r"\S{1,200}")
+_CUT_NOTE = f"cut here: no sentence ends within {MAX_PARAGRAPH // 2:,} characters"
+
+
+class Located(NamedTuple):
+    """A sentence, where it starts in its text, and anything its reader should be told."""
+
+    offset: int
+    sentence: Sentence
+    note: str | None = None
+
+
+class _Piece(NamedTuple):
+    source: int
+    start: int
+    text: str
+    note: str | None
+
+
+class Parser:
+    """A spaCy pipeline, by name or folder, with only the components that are needed.
+
+    Args:
+        syntax: Whether sentences need dependencies and lemmas. Tags alone are much faster.
+    """
+
+    def __init__(self, pipeline: str = DEFAULT_PIPELINE, *, syntax: bool = True) -> None:
+        self._pipeline, self._syntax = pipeline, syntax
+        self._nlp = _load(pipeline, syntax)
+
+    def parse(self, texts: Sequence[str]) -> list[list[Located]]:
+        """The sentences of each text. Every character but white space is in exactly one."""
+        pieces = [piece for number, text in enumerate(texts) for piece in _pieces(number, text)]
+        # The pipeline was trained on running text: line breaks and indents would be its words.
+        docs = (self._nlp.make_doc(" ".join(_CHUNK.findall(piece.text))) for piece in pieces)
+        parsed: list[list[Located]] = [[] for _ in texts]
+        for piece, doc in zip(pieces, self._run(docs), strict=True):
+            parsed[piece.source].extend(_sentences(piece, doc))
+        self._forget_words()
+        return parsed
+
+    def parse_words(self, sentences: Sequence[Sequence[str]]) -> list[Sentence]:
+        """Parse sentences that are already split into words, keeping both as they are."""
+        from spacy.tokens import Doc
+
+        docs = (
+            Doc(self._nlp.vocab, list(words), sent_starts=[i == 0 for i in range(len(words))])
+            for words in sentences
+        )
+        return [
+            Sentence.from_words(list(words), **_analysis(list(doc)))
+            for words, doc in zip(sentences, self._run(docs), strict=True)
+        ]
+
+    def _run(self, docs: Iterator[Any]) -> Iterator[Any]:
+        for batch in batched(docs, len, _BATCH_WORDS):
+            yield from self._nlp.pipe(batch, batch_size=len(batch))
+
+    def _forget_words(self) -> None:
+        if len(self._nlp.vocab.strings) > _MAX_STRINGS:
+            self._nlp = _load(self._pipeline, self._syntax)
+
+
+def pipeline_version(pipeline: str = DEFAULT_PIPELINE) -> str:
+    """The pipeline's version. If it cannot be used, the error says how to install it."""
+    python = shlex.quote(sys.executable)
+    download = f"{python} -m spacy download {shlex.quote(pipeline)}"
+    if util.find_spec("spacy") is None:
+        then = "" if Path(pipeline).is_dir() else f" && {download}"
+        raise InputError(
+            "parsing text needs spaCy, which is amortilp's `text` extra. Install it with:\n"
+            f"  {python} -m pip install 'spacy>=3.8'{then}"
+        )
+    try:
+        return metadata.version(pipeline)
+    except (metadata.PackageNotFoundError, ValueError):
+        pass
+    try:
+        return str(json.loads(Path(pipeline, "meta.json").read_bytes())["version"])
+    except (OSError, ValueError, KeyError):
+        if not pipeline.isidentifier() or Path(pipeline).exists():
+            raise InputError(f"{pipeline} is not the folder of a saved spaCy pipeline") from None
+        raise InputError(
+            f"the spaCy pipeline {pipeline} is not installed. Install it with:\n  {download}"
+        ) from None
+
+
+def _load(pipeline: str, syntax: bool) -> Any:
+    pipeline_version(pipeline)
+    import spacy
+
+    try:
+        nlp = spacy.load(pipeline, exclude=_UNUSED)
+    except (OSError, ValueError, AttributeError, ImportError) as error:
+        raise InputError(f"cannot load the spaCy pipeline {pipeline}: {error}") from None
+    if not syntax:
+        if "senter" in nlp.component_names:
+            nlp.enable_pipe("senter")
+        splits = "senter" in nlp.pipe_names or "sentencizer" in nlp.pipe_names
+        unused = ["lemmatizer", "parser"] if splits else ["lemmatizer"]
+        nlp.select_pipes(disable=[name for name in unused if name in nlp.pipe_names])
+    needed = "token.dep" if syntax else "token.is_sent_start"
+    if not any(needed in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+        lacks = "dependency parser" if syntax else "component that splits sentences"
+        raise InputError(f"the spaCy pipeline {pipeline} has no {lacks}: use {DEFAULT_PIPELINE}")
+    return nlp
+
+
+def _pieces(source: int, text: str) -> Iterator[_Piece]:
+    for start, end in paragraphs_of(text):
+        while end - start > MAX_PARAGRAPH:
+            stop, clean = cut(text, start)
+            yield _Piece(source, start, text[start:stop], None if clean else _CUT_NOTE)
+            start = stop
+        yield _Piece(source, start, text[start:end], None)
+
+
+def _sentences(piece: _Piece, doc: Any) -> Iterator[Located]:
+    tokens = list(doc)
+    words = [token.text for token in tokens]
+    starts, ends = [], [0]
+    for word in words:
+        starts.append(piece.text.index(word, ends[-1]))
+        ends.append(starts[-1] + len(word))
+    firsts = [token.i for token in tokens if token.is_sent_start]
+    for first, stop in pairwise([*firsts, len(tokens)]):
+        offset = starts[first]
+        sentence = Sentence(
+            text=piece.text[offset : ends[stop]],
+            words=words[first:stop],
+            starts=[start - offset for start in starts[first:stop]],
+            ends=[end - offset for end in ends[first + 1 : stop + 1]],
+            **_analysis(tokens[first:stop]),
+        )
+        yield Located(piece.start + offset, sentence, piece.note if stop == len(tokens) else None)
+
+
+def _analysis(tokens: list[Any]) -> dict[str, Any]:
+    first = tokens[0].i if tokens else 0
+    heads = (token.head.i - first for token in tokens)
+    return {
+        "lemmas": [token.lemma_ for token in tokens],
+        "pos": [token.pos_ for token in tokens],
+        "tags": [token.tag_ for token in tokens],
+        "heads": [h if h != i and 0 <= h < len(tokens) else -1 for i, h in enumerate(heads)],
+        "deps": [token.dep_ for token in tokens],
+    }
