@@ -1,0 +1,199 @@
+"""The cache as an engine sees it: entries in and out, and no failure that reaches the job."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from amortilp.cache.entry import Entry, decode, encode, record_size
+from amortilp.cache.location import (
+    DEFAULT_NAMESPACE,
+    AnyLocation,
+    check_namespace,
+    parse_location,
+)
+from amortilp.cache.paging import pages_of, read_pages
+from amortilp.cache.store import Addition, Cursor, Store, WriteRefusedError, open_store
+from amortilp.errors import CacheError
+from amortilp.model.canonical import EquivalenceClass
+
+__all__ = ["DEFAULT_NAMESPACE", "Cursor", "SharedCache", "Update", "open_cache"]
+
+FETCH_BYTES_A_CLASS = 64 << 20
+BUFFER_BYTES = 8 << 20
+FIRST_PAUSE_SECONDS = 0.25
+LONGEST_PAUSE_SECONDS = 30.0
+
+log = logging.getLogger("amortilp")
+
+
+@dataclass(frozen=True)
+class Update:
+    """What a class has gained since a cursor."""
+
+    entries: list[Entry]
+    cursor: Cursor | None
+    reset: bool
+    """The class was pruned, cleared or evicted: drop the local copy and take these entries."""
+
+
+def open_cache(
+    location: AnyLocation, namespace: str = DEFAULT_NAMESPACE, *, required: bool = True
+) -> "SharedCache":
+    """Open a cache. If it is not `required`, one that is away is used once it comes back.
+
+    Raises:
+        InputError: The location or the namespace is malformed.
+        CacheError: A required cache is unreachable, or of a newer format.
+    """
+    location = parse_location(location)
+    check_namespace(namespace)
+    store = open_store(location, namespace) if required else None
+    return SharedCache(str(location), lambda: open_store(location, namespace), store)
+
+
+class SharedCache:
+    """Never raises: while its store fails it finds nothing, and keeps new entries for later."""
+
+    def __init__(self, name: str, reopen: Callable[[], Store], store: Store | None) -> None:
+        self._name = name
+        self._reopen = reopen
+        self._store = store
+        self._buffer: dict[str, tuple[EquivalenceClass, list[bytes]]] = {}
+        self._buffered_bytes = 0
+        self._warned_of_damage = False
+        self._away = _Outage("solving without it", f"the cache {name} is in use again")
+        self._refusing = _Outage(
+            "new entries are not shared", f"the cache {name} takes new entries again"
+        )
+
+    def fetch(self, wanted: Sequence[tuple[EquivalenceClass, Cursor | None]]) -> list[Update]:
+        """What is new in each class since its cursor; None stands for the beginning."""
+        if wanted and self._away.allows_attempt():
+            with self._attempt(writing=False):
+                return self._fetch(self._connected(), wanted)
+        return [Update([], cursor, reset=False) for _, cursor in wanted]
+
+    def publish(self, equivalence_class: EquivalenceClass, entry: Entry) -> None:
+        """Buffer an entry until `flush`."""
+        if self._buffered_bytes >= BUFFER_BYTES:
+            self.flush()
+        if self._buffered_bytes < BUFFER_BYTES:
+            key = equivalence_class.key
+            record = encode(key, entry)
+            if key not in self._buffer:
+                self._buffer[key] = (equivalence_class, [])
+                # The buffer keeps the class alive, which counts where each has a single entry.
+                self._buffered_bytes += sum(array.nbytes for array in equivalence_class.rows)
+            self._buffer[key][1].append(record)
+            self._buffered_bytes += len(record)
+
+    def flush(self) -> None:
+        if self._buffer and self._away.allows_attempt() and self._refusing.allows_attempt():
+            self._write()
+
+    def close(self) -> None:
+        """Flush, with a last try even if the store was failing, and disconnect."""
+        if self._buffer:
+            self._write()
+        self._disconnect()
+
+    def _fetch(
+        self, store: Store, wanted: Sequence[tuple[EquivalenceClass, Cursor | None]]
+    ) -> list[Update]:
+        ends = store.ends([equivalence_class.key for equivalence_class, _ in wanted])
+        updates, pages, owners = [], [], []
+        for (equivalence_class, cursor), end in zip(wanted, ends, strict=True):
+            start = _position_to_resume(cursor, end)
+            update = Update([], end, reset=cursor is not None and start is None)
+            updates.append(update)
+            if end is not None and start != end.position:
+                most = max(1, FETCH_BYTES_A_CLASS // record_size(equivalence_class.n_vars))
+                start = max(start or 0, end.position - most)
+                for page in pages_of(equivalence_class, start, end.position):
+                    pages.append(page)
+                    owners.append((equivalence_class, update))
+        for (equivalence_class, update), records in zip(
+            owners, read_pages(store, pages), strict=True
+        ):
+            entries = [entry for entry in decode(equivalence_class, records) if entry is not None]
+            update.entries.extend(entries)
+            if len(entries) < len(records):
+                self._warn_of_damage()
+        return updates
+
+    def _write(self) -> None:
+        with self._attempt(writing=True):
+            self._connected().append([Addition(*each) for each in self._buffer.values()])
+            self._buffer, self._buffered_bytes = {}, 0
+
+    @contextmanager
+    def _attempt(self, *, writing: bool) -> Iterator[None]:
+        """Swallow a store's failure, and keep track of outages."""
+        started = time.monotonic()
+        try:
+            yield
+        except CacheError as error:
+            if writing and isinstance(error, WriteRefusedError):
+                self._refusing.fail(error, started)
+            else:
+                self._away.fail(error, started)
+                self._disconnect()
+        else:
+            self._away.end()
+            if writing:
+                self._refusing.end()
+
+    def _connected(self) -> Store:
+        # Opening anew checks the format again, and finds a cluster's present nodes.
+        if self._store is None:
+            self._store = self._reopen()
+        return self._store
+
+    def _disconnect(self) -> None:
+        if self._store is not None:
+            self._store.close()
+            self._store = None
+
+    def _warn_of_damage(self) -> None:
+        if not self._warned_of_damage:
+            self._warned_of_damage = True
+            log.warning(
+                "the cache %s holds damaged entries, which are ignored; "
+                "`amortilp prune` removes them",
+                self._name,
+            )
+
+
+class _Outage:
+    """Warns once when something stops working and once when it is back, and spaces the tries."""
+
+    def __init__(self, consequence: str, recovery: str) -> None:
+        self._consequence = consequence
+        self._recovery = recovery
+        self._pause = 0.0
+        self._next_attempt = -float("inf")
+
+    def allows_attempt(self) -> bool:
+        return time.monotonic() >= self._next_attempt
+
+    def fail(self, error: CacheError, started: float) -> None:
+        if not self._pause:
+            log.warning("%s; %s for now, which changes no answer", error, self._consequence)
+        now = time.monotonic()
+        self._pause = min(max(2 * self._pause, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
+        # A server that hangs costs a timeout at each try: keep that to a tenth of the time.
+        self._next_attempt = now + max(self._pause, 10 * (now - started))
+
+    def end(self) -> None:
+        if self._pause:
+            log.warning("%s", self._recovery)
+            self._pause = 0.0
+
+
+def _position_to_resume(cursor: Cursor | None, end: Cursor | None) -> int | None:
+    """Where to go on reading, or None if the list is not the one that the cursor points into."""
+    if cursor and end and cursor.generation == end.generation and cursor.position <= end.position:
+        return cursor.position
+    return None

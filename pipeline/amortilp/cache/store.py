@@ -1,0 +1,110 @@
+"""What every store does: keep, for each class, its constraints and a growing list of records."""
+
+import os
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
+
+from amortilp.cache.entry import FORMAT_VERSION
+from amortilp.cache.location import (
+    DEFAULT_NAMESPACE,
+    AnyLocation,
+    Location,
+    check_namespace,
+    parse_location,
+)
+from amortilp.errors import CacheError
+from amortilp.model.canonical import EquivalenceClass
+
+
+class Cursor(NamedTuple):
+    """A place in a class's list.
+
+    Within one generation a list only grows. Whatever else changes it draws a new one, at random
+    so that a list that was lost and has grown again is not taken for the old one.
+    """
+
+    generation: bytes
+    position: int
+
+
+class Span(NamedTuple):
+    key: str
+    start: int
+    stop: int
+
+
+class Addition(NamedTuple):
+    equivalence_class: EquivalenceClass
+    records: Sequence[bytes]
+
+
+class WriteRefusedError(CacheError):
+    """The store can be read but not written: it is full, or read-only."""
+
+
+class Store(Protocol):
+    """One namespace of a cache. Every method raises CacheError when the store fails."""
+
+    def ends(self, keys: Sequence[str]) -> list[Cursor | None]:
+        """The end of each class's list, or None for a class that is not there."""
+
+    def read(self, spans: Sequence[Span]) -> list[list[bytes]]:
+        """The records in each span, oldest first. A span may not be empty."""
+
+    def append(self, additions: Sequence[Addition]) -> None:
+        """Add records, and put back the constraints of a class that has lost them."""
+
+    def replace(self, key: str, end: Cursor, records: Sequence[bytes]) -> bool:
+        """In one step, put `records` in place of those before `end` and keep the later ones.
+
+        Changes nothing and returns False if the generation is no longer that of `end`.
+        """
+
+    def remove(self, key: str, records: Collection[bytes]) -> None:
+        """Take out every copy of these records."""
+
+    def keys(self) -> list[str]:
+        """The keys of all classes, sorted."""
+
+    def constraints(self, key: str) -> bytes | None:
+        """What `EquivalenceClass.to_bytes` gave for a class, unchecked."""
+
+    def delete(self, keys: Sequence[str]) -> None:
+        """Forget these classes."""
+
+    def close(self) -> None: ...
+
+
+def open_store(
+    location: AnyLocation, namespace: str = DEFAULT_NAMESPACE, *, create: bool = True
+) -> Store:
+    """Connect to a store. Without `create`, an SQLite file has to exist."""
+    location = parse_location(location)
+    check_namespace(namespace)
+    if location.kind == "redis":
+        from amortilp.cache.redis_store import RedisStore
+
+        return RedisStore(location, namespace)
+    if location.kind == "sqlite":
+        from amortilp.cache.sqlite_store import SqliteStore
+
+        return SqliteStore(location, namespace, create=create)
+    from amortilp.cache.memory_store import MemoryStore
+
+    return MemoryStore()
+
+
+def new_generation() -> bytes:
+    return os.urandom(8)
+
+
+def check_format(location: Location, stored: bytes | None) -> None:
+    """Refuse a newer format. A version that is lost or garbled is let through.
+
+    That is safe because the version is part of every record's checksum.
+    """
+    if stored and stored.isdigit() and len(stored) < 10 and int(stored) > FORMAT_VERSION:
+        raise CacheError(
+            f"the cache {location} has format {int(stored)}, and this amortilp reads up to "
+            f"{FORMAT_VERSION}: upgrade amortilp, or use another cache"
+        )

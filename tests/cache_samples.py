@@ -1,0 +1,50 @@
+"""Small classes, and entries for them whose solutions and margins come from enumeration."""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from amortilp.cache.entry import Entry, encode
+from amortilp.cache.store import Addition
+from amortilp.model.structure import Structure, definition_of
+
+
+@cache
+def labelling(n_groups=2, n_labels=3):
+    """Each group takes one label, and no two groups take the first."""
+    one_each = np.kron(np.eye(n_groups), np.ones(n_labels))
+    first_once = np.tile(np.eye(n_labels)[0], n_groups)
+    return Structure(np.vstack([one_each, first_once]), [1] * n_groups + [0], 1)
+
+
+def labelling_class(n_groups=2, n_labels=3):
+    return definition_of(labelling(n_groups, n_labels)).equivalence_class
+
+
+@cache
+def feasible_points(equivalence_class):
+    points = np.array(list(product([False, True], repeat=equivalence_class.n_vars)))
+    return points[[equivalence_class.rows.hold_for(y) for y in points]]
+
+
+def solved(equivalence_class, scores):
+    scores = np.asarray(scores, np.float64)
+    points = feasible_points(equivalence_class)
+    objectives = np.where(points, scores, 0).sum(axis=1)
+    second, best = np.argsort(objectives)[-2:]
+    margin = objectives[best] - objectives[second]
+    return Entry(scores, np.flatnonzero(points[best]), float(margin), "enumeration")
+
+
+def random_entries(equivalence_class, count, seed=0):
+    scores = np.random.default_rng(seed).random((count, equivalence_class.n_vars))
+    return [solved(equivalence_class, row) for row in scores]
+
+
+def records_of(equivalence_class, entries):
+    return [encode(equivalence_class.key, entry) for entry in entries]
+
+
+def store_entries(store, equivalence_class, entries):
+    store.append([Addition(equivalence_class, records_of(equivalence_class, entries))])

@@ -1,0 +1,46 @@
+"""Fixtures that tests of any folder may use."""
+
+import socket
+
+import pytest
+
+from servers import RedisServer
+
+
+@pytest.fixture(autouse=True)
+def _no_cache_from_the_environment(monkeypatch):
+    """A developer's own cache must not be read, pruned or cleared by a test."""
+    monkeypatch.delenv("AMORTILP_CACHE", raising=False)
+
+
+@pytest.fixture
+def start_redis(tmp_path_factory):
+    """Starts servers with given options, such as `start_redis("--maxmemory", "2mb")`."""
+    servers = []
+
+    def start(*options, **settings):
+        servers.append(RedisServer(tmp_path_factory.mktemp("redis"), *options, **settings))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def redis_server(start_redis):
+    """An empty server for this test alone, which may `kill` it and `start` it again."""
+    return start_redis()
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    return redis_server.url
+
+
+@pytest.fixture
+def unreachable_redis_url():
+    """A loopback port that is reserved for this test, and on which nothing listens."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield f"redis://127.0.0.1:{reserved.getsockname()[1]}"
