@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from amortilp.engine.amortizer import Amortizer
     from amortilp.engine.results import Result, Results
     from amortilp.errors import AmortilpError, AuditError, CacheError, InputError, SolverError
+    from amortilp.model.builder import Builder
     from amortilp.model.structure import Structure
 
 __version__ = "0.1.0"
@@ -19,6 +20,7 @@ __all__ = [
     "AmortilpError",
     "Amortizer",
     "AuditError",
+    "Builder",
     "CacheError",
     "InputError",
     "Result",
@@ -31,6 +33,7 @@ _MODULES = {
     "AmortilpError": "errors",
     "Amortizer": "engine.amortizer",
     "AuditError": "errors",
+    "Builder": "model.builder",
     "CacheError": "errors",
     "InputError": "errors",
     "Result": "engine.results",

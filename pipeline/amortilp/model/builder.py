@@ -1,0 +1,187 @@
+"""Write a structure as rules about named variables, not as a matrix."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+from amortilp.errors import InputError
+from amortilp.model.builder_rules import Rules, structure_of
+from amortilp.model.structure import Structure
+
+Variable = int | str
+"""A variable's index, which is its place among the scores, or its name."""
+
+Variables = Variable | Iterable[Variable] | Mapping[Any, int]
+"""One variable, several, or a label group."""
+
+
+class Builder:
+    """Collects variables and rules, and writes each rule as the tightest rows it knows.
+
+    Variables are numbered from 0 in the order they are made.
+    """
+
+    def __init__(self) -> None:
+        self._index: dict[str, int] = {}
+        self._firm, self._relaxed = Rules(), Rules()
+        self._rules = self._firm
+
+    def variable(self, name: str) -> int:
+        """Add a 0-1 variable and return its index."""
+        if not isinstance(name, str):
+            raise InputError(f"a variable's name must be a string, not {name!r}")
+        if name in self._index:
+            raise InputError(f"there is already a variable named {name!r}")
+        return self._index.setdefault(name, len(self._index))
+
+    def labels(self, name: str, labels: Iterable[Any], *, optional: bool = False) -> dict[Any, int]:
+        """Add a variable `name=label` for each label, and return them by label.
+
+        Exactly one of them is chosen, or at most one if `optional`.
+        """
+        if isinstance(labels, str):
+            raise InputError(f"the labels of {name!r} must be a list, not the string {labels!r}")
+        group = {label: self.variable(f"{name}={label}") for label in labels}
+        if not group:
+            raise InputError(f"{name!r} needs at least one label")
+        self._rules.add_count(list(group.values()), -math.inf if optional else 1, 1)
+        return group
+
+    def exactly_one(self, variables: Variables) -> None:
+        """Exactly one of the variables is 1."""
+        self.exactly(1, variables)
+
+    def exactly(self, k: int, variables: Variables) -> None:
+        """Exactly `k` of the variables are 1."""
+        self._rules.add_count(self._find_all(variables), _count(k), k)
+
+    def at_most(self, k: int, variables: Variables) -> None:
+        """At most `k` of the variables are 1. With 0, this forbids them."""
+        self._rules.add_count(self._find_all(variables), -math.inf, _count(k))
+
+    def at_least(self, k: int, variables: Variables) -> None:
+        """At least `k` of the variables are 1."""
+        self._rules.add_count(self._find_all(variables), _count(k), math.inf)
+
+    def implies(self, premises: Variables, conclusions: Variables) -> None:
+        """If any of the premises is 1, then at least one of the conclusions is."""
+        self._rules.add_implication(self._find_all(premises), self._find_all(conclusions))
+
+    def excludes(self, these: Variables, those: Variables) -> None:
+        """If any of these is 1, then none of those is."""
+        self._rules.add_exclusion(self._find_all(these), self._find_all(those))
+
+    def all_of(self, name: str, variables: Variables) -> int:
+        """Add a variable that is the AND of others."""
+        inputs, result = self._find_all(variables), self.variable(name)
+        for variable in inputs:
+            self.implies(result, variable)
+        self.linear({**dict.fromkeys(inputs, 1), result: -1}, upper=len(inputs) - 1)
+        return result
+
+    def any_of(self, name: str, variables: Variables) -> int:
+        """Add a variable that is the OR of others."""
+        inputs, result = self._find_all(variables), self.variable(name)
+        self.implies(inputs, result)
+        self.implies(result, inputs)
+        return result
+
+    def bio(self, tokens: Iterable[Mapping[str, int]]) -> None:
+        """Among consecutive label groups, `I-X` follows only `B-X` or `I-X`, and `I` `B` or `I`."""
+        previous: Mapping[str, int] = {}
+        for token in tokens:
+            if not isinstance(token, Mapping) or not all(isinstance(tag, str) for tag in token):
+                raise InputError("bio takes a label group a token, with labels such as 'B-PER'")
+            for tag, variable in token.items():
+                if tag == "I" or tag.startswith(("I-", "I_")):
+                    openers = ("B" + tag[1:], tag)
+                    self.implies(variable, [previous[t] for t in openers if t in previous])
+            previous = token
+
+    def transitive(
+        self, links: Mapping[tuple[Hashable, Hashable], Variable], *, symmetric: bool = False
+    ) -> None:
+        """For distinct items, the links `(a, b)` and `(b, c)` imply `(a, c)`.
+
+        A pair with no variable is never linked. If `symmetric`, the variable of `(a, b)` also
+        stands for `(b, a)`, so the links form clusters.
+        """
+        onward = self._adjacency(links, symmetric)
+        triangles: dict[tuple[int, int, int | None], None] = {}
+        for a, from_a in onward.items():
+            for b, ab in from_a.items():
+                for c, bc in onward.get(b, {}).items():
+                    if c != a:
+                        triangles[min(ab, bc), max(ab, bc), from_a.get(c)] = None
+        for ab, bc, ac in triangles:
+            closing = [] if ac is None else [(ac, -1)]
+            self.linear([(ab, 1), (bc, 1), *closing], upper=1)
+
+    def linear(
+        self,
+        terms: Mapping[Any, float] | Iterable[tuple[Variable, float]],
+        lower: float = -math.inf,
+        upper: float = math.inf,
+    ) -> None:
+        """Any row: `lower ≤ Σ coefficient × variable ≤ upper`."""
+        if not lower <= upper or (lower == -math.inf and upper == math.inf):
+            raise InputError(f"a row needs a bound, with lower ≤ upper; got {lower} and {upper}")
+        pairs = list(terms.items() if isinstance(terms, Mapping) else terms)
+        variables = [self._find(variable) for variable, _ in pairs]
+        self._rules.add_row(variables, [coefficient for _, coefficient in pairs], lower, upper)
+
+    @contextmanager
+    def relaxed(self) -> Iterator[None]:
+        """Mark the rules stated in a `with` block `relax`. They still hold in every solution."""
+        outer, self._rules = self._rules, self._relaxed
+        try:
+            yield
+        finally:
+            self._rules = outer
+
+    def build(self, sense: str = "max", *, names: bool = True) -> Structure:
+        """The structure so far. With `names`, results also list the chosen variables by name."""
+        given = list(self._index) if names else None
+        return structure_of(len(self._index), self._firm, self._relaxed, given, sense)
+
+    def _find(self, variable: object) -> int:
+        if isinstance(variable, str):
+            if variable in self._index:
+                return self._index[variable]
+        elif type(variable) is int or (
+            isinstance(variable, Integral) and not isinstance(variable, bool)
+        ):
+            if 0 <= int(variable) < len(self._index):
+                return int(variable)
+        else:
+            raise InputError(f"expected one variable's index or name, not {variable!r}")
+        raise InputError(f"there is no variable {variable!r}; make it with variable() or labels()")
+
+    def _find_all(self, variables: Variables) -> Sequence[int]:
+        """The indices of the variables, each once."""
+        if isinstance(variables, str | int) or not isinstance(variables, Iterable):
+            return [self._find(variables)]
+        given = variables.values() if isinstance(variables, Mapping) else variables
+        return list(dict.fromkeys(map(self._find, given)))
+
+    def _adjacency(
+        self, links: Mapping[tuple[Hashable, Hashable], Variable], symmetric: bool
+    ) -> dict[Hashable, dict[Hashable, int]]:
+        onward: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
+        for pair, variable in links.items():
+            if not isinstance(pair, tuple) or len(pair) != 2:
+                raise InputError(f"transitive takes a variable for each pair (a, b), not {pair!r}")
+            index = self._find(variable)
+            for a, b in (pair, pair[::-1]) if symmetric else (pair,):
+                if a != b and onward[a].setdefault(b, index) != index:
+                    raise InputError(f"the symmetric link {pair!r} has two variables; keep one")
+        return onward
+
+
+def _count(k: int) -> int:
+    if not isinstance(k, Integral) or k < 0:
+        raise InputError(f"the count comes first and must be a whole number from 0, not {k!r}")
+    return k
