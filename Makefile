@@ -2,13 +2,20 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-valkey lint redis clean
 
 demo: $(VENV)/.installed
 	$(BIN)/amortilp demo
 
-test: lint
+test: lint redis
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-valkey: $(VENV)/.installed-dev
+	tests/get-server.sh valkey $(VENV)/servers
+	AMORTILP_TEST_SERVER=valkey $(BIN)/pytest --numprocesses 2 tests/cache
+
+redis: | $(BIN)/pip
+	tests/get-server.sh redis $(VENV)/servers
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

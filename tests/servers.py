@@ -14,7 +14,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-INSTALLED_BY_MAKE = Path(__file__).parents[1] / ".venv" / "servers" / "bin"
+INSTALLED_BY_MAKE = Path(__file__).parents[1] / ".venv" / "servers"
 
 
 def wait_until(condition, what, seconds=120):
@@ -32,22 +32,22 @@ def free_port():
         return listener.getsockname()[1]
 
 
-def find_server(*names):
-    """The first of these programs that is on PATH or that `make test` has installed."""
-    path = os.pathsep.join([os.environ.get("PATH", ""), str(INSTALLED_BY_MAKE)])
-    for name in names:
-        if program := shutil.which(name, path=path):
-            return program
-    pytest.fail(f"{names[0]} is missing: run `make test`, which gets it, or install it")
+def find_server():
+    """Redis, or Valkey under `make test-valkey`. A copy that make has fetched comes first."""
+    name = os.environ.get("AMORTILP_TEST_SERVER", "redis")
+    path = os.pathsep.join([str(INSTALLED_BY_MAKE / name / "bin"), os.environ.get("PATH", "")])
+    if program := shutil.which(f"{name}-server", path=path):
+        return program
+    pytest.fail(f"{name}-server is missing: `make redis` gets Redis, or says how to")
 
 
 class RedisServer:
     """A server that keeps nothing on disk. `options` are as on redis-server's command line."""
 
-    def __init__(self, folder, *options, program=None, port_option="--port"):
+    def __init__(self, folder, *options, port_option="--port"):
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
-        self._program = program or find_server("redis-server", "valkey-server")
+        self._program = find_server()
         self._options = [str(option) for option in options]
         self._port_option = port_option
         self._process = None
@@ -105,14 +105,14 @@ class RedisServer:
 
 
 @contextmanager
-def redis_cluster(folder, *options, program=None, **login):
+def redis_cluster(folder, *options, **login):
     """Three primaries that share the slots."""
     with ExitStack() as stack:
         nodes, bus_ports, clients = [], [], []
         for number in range(3):
             bus_ports.append(free_port())
             own = ["--cluster-enabled", "yes", "--cluster-port", bus_ports[-1]]
-            nodes.append(RedisServer(folder / str(number), *own, *options, program=program))
+            nodes.append(RedisServer(folder / str(number), *own, *options))
             stack.callback(nodes[-1].kill)
             clients.append(stack.enter_context(nodes[-1].client(**login)))
         for number, client in enumerate(clients):
