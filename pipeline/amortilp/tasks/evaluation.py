@@ -1,0 +1,53 @@
+"""Holding sentences out, and scoring a model on them."""
+
+import zlib
+from collections.abc import Hashable, Sequence, Set
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from amortilp.errors import InputError
+from amortilp.tasks.sentence import Sentence
+
+FOLDS = 5
+
+
+class Labelled(Protocol):
+    @property
+    def sentence(self) -> Sentence: ...
+
+
+Item = TypeVar("Item", bound=Labelled)
+
+
+def hold_out(data: Sequence[Item], fold: int = 0) -> tuple[list[Item], list[Item]]:
+    """The sentences outside one fifth of the data, and those in it.
+
+    A sentence's fold depends on its words alone, so repeats stay on one side in any file order.
+    """
+    rest: list[Item] = []
+    held: list[Item] = []
+    for item in data:
+        text = " ".join(item.sentence.words).encode(errors="replace")
+        (held if zlib.crc32(text) % FOLDS == fold else rest).append(item)
+    return rest, held
+
+
+def data_files(path: str | Path, suffix: str) -> tuple[str | Path, Path | None]:
+    """The training file and any test file: `path` itself, or what that folder holds."""
+    if not Path(path).is_dir():
+        return path, None
+    files = sorted([*Path(path).glob(f"*{suffix}"), *Path(path).glob(f"*{suffix}.gz")])
+    if len(files) == 1:
+        return files[0], None
+    train, test = ([file for file in files if word in file.name] for word in ("train", "test"))
+    if len(train) != 1 or len(test) > 1:
+        raise InputError(
+            f"{path} must hold one {suffix} file, or one with 'train' in its name and at most one "
+            "with 'test'; or else name the files themselves"
+        )
+    return train[0], test[0] if test else None
+
+
+def f1(found: Set[Hashable], gold: Set[Hashable]) -> float:
+    """From 0 to 100."""
+    return 200 * len(found & gold) / max(len(found) + len(gold), 1)
