@@ -54,7 +54,7 @@ class Example:
             raise InputError(f"an example needs a Structure, not {type(structure).__name__}")
         n_vars = structure.n_vars
         self.structure = structure
-        self.features = _checked_features(features)
+        self.features = checked_features(features)
         self.part, self.label = _checked_layout(part, label, n_vars, self.features.shape[0])
         self.gold = None if gold is None else checked_flags("gold", gold, n_vars)
         self.loss = _checked_loss(self.label != UNSCORED if loss is None else loss, n_vars)
@@ -76,7 +76,7 @@ def checked_flags(what: str, values: ArrayLike, n_vars: int) -> Flags:
     return array == 1
 
 
-def _checked_features(features: Any) -> csr_array:
+def checked_features(features: Any) -> csr_array:
     if not (isinstance(features, csr_array) and features.dtype.kind == "f"):
         try:
             features = features if issparse(features) else np.asarray(features, np.float64)

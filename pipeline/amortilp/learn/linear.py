@@ -1,0 +1,71 @@
+"""The linear model: scores from weights, and steps of the weights.
+
+A solution is written as its mistakes, the variables in which it differs from the gold one. Its
+direction is `φ(gold) − φ(solution)`: the features of each variable that it misses, less those of
+each that it wrongly selects, under their labels.
+"""
+
+from amortilp.arrays import Floats, Ints
+from amortilp.compiled import kernel
+from amortilp.learn.dataset import Variables
+
+
+@kernel
+def score_of(variables: Variables, weights: Floats, v: int) -> float:
+    label, part = variables.label[v], variables.part[v]
+    total = 0.0
+    if label >= 0:
+        for term in range(variables.indptr[part], variables.indptr[part + 1]):
+            total += variables.values[term] * weights[variables.indices[term], label]
+    return total
+
+
+@kernel
+def write_scores(
+    variables: Variables, weights: Floats, first: int, augmented: bool, scores: Floats
+) -> None:
+    """Score the variables from `first` on.
+
+    Hamming loss is linear in a solution, up to a constant, so `augmented` scores fold it in: a
+    variable gains its loss if it is not gold and loses it if it is.
+    """
+    for place in range(len(scores)):
+        v = first + place
+        scores[place] = score_of(variables, weights, v)
+        if augmented:
+            scores[place] += -variables.loss[v] if variables.gold[v] else variables.loss[v]
+
+
+@kernel
+def along(variables: Variables, weights: Floats, mistakes: Ints) -> float:
+    """`weights · direction`: by how much the gold solution outscores this one."""
+    total = 0.0
+    for v in mistakes:
+        score = score_of(variables, weights, v)
+        total += score if variables.gold[v] else -score
+    return total
+
+
+@kernel
+def step(variables: Variables, weights: Floats, mistakes: Ints, size: float) -> None:
+    """`weights += size · direction`."""
+    for v in mistakes:
+        label, part = variables.label[v], variables.part[v]
+        if label >= 0:
+            signed = size if variables.gold[v] else -size
+            for term in range(variables.indptr[part], variables.indptr[part + 1]):
+                weights[variables.indices[term], label] += signed * variables.values[term]
+
+
+@kernel
+def squared_length(variables: Variables, mistakes: Ints, zeros: Floats) -> float:
+    """`‖direction‖²`. `zeros` has the weights' shape and is left as it was found."""
+    step(variables, zeros, mistakes, 1.0)
+    total = 0.0
+    for v in mistakes:
+        label, part = variables.label[v], variables.part[v]
+        if label >= 0:
+            for term in range(variables.indptr[part], variables.indptr[part + 1]):
+                total += zeros[variables.indices[term], label] ** 2
+                zeros[variables.indices[term], label] = 0.0
+    return total
