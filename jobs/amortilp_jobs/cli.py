@@ -14,6 +14,7 @@ from amortilp_jobs import signals, terminal
 
 # A function, or a `typer.Typer` of subcommands. Only the one that is called is imported.
 COMMANDS: dict[str, str] = {
+    "train": "amortilp_jobs.train:train",
 }
 
 FAULTS, REFUSED = 1, 2

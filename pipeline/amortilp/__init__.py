@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from amortilp.engine.amortizer import Amortizer
     from amortilp.engine.results import Result, Results
     from amortilp.errors import AmortilpError, AuditError, CacheError, InputError, SolverError
+    from amortilp.learn.estimators import StructuredPerceptron, StructuredSVM
+    from amortilp.learn.example import Example
     from amortilp.model.builder import Builder
     from amortilp.model.structure import Structure
+    from amortilp.tasks.multilabel.model import MultiLabelModel
 
 __version__ = "0.1.0"
 
@@ -22,11 +25,15 @@ __all__ = [
     "AuditError",
     "Builder",
     "CacheError",
+    "Example",
     "InputError",
+    "MultiLabelModel",
     "Result",
     "Results",
     "SolverError",
     "Structure",
+    "StructuredPerceptron",
+    "StructuredSVM",
 ]
 
 _MODULES = {
@@ -35,11 +42,15 @@ _MODULES = {
     "AuditError": "errors",
     "Builder": "model.builder",
     "CacheError": "errors",
+    "Example": "learn.example",
     "InputError": "errors",
+    "MultiLabelModel": "tasks.multilabel.model",
     "Result": "engine.results",
     "Results": "engine.results",
     "SolverError": "errors",
     "Structure": "model.structure",
+    "StructuredPerceptron": "learn.estimators",
+    "StructuredSVM": "learn.estimators",
 }
 
 

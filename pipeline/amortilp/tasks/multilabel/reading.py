@@ -1,0 +1,63 @@
+"""Finds and reads multi-label data. The format is told from the content, not from the name."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from xml.etree import ElementTree
+
+from amortilp.errors import InputError
+from amortilp.tasks.multilabel.arff import read_arff
+from amortilp.tasks.multilabel.libsvm import read_libsvm
+from amortilp.tasks.multilabel.table import Table
+from amortilp.textfiles import Location, read_lines, read_text
+
+
+def read_table(path: Location, labels: int | Sequence[str] | None = None) -> Table:
+    """An ARFF or LIBSVM file. `labels` is as for `read_arff`; LIBSVM has no need of it."""
+    name = os.fspath(path)
+    starts = (text.strip()[:1] for _, text in read_lines(path))
+    with closing(starts):
+        is_arff = next((start for start in starts if start not in "%#"), "") == "@"
+    lines = read_lines(path)
+    table = read_arff(name, lines, labels) if is_arff else read_libsvm(name, lines)
+    if not len(table):
+        raise InputError(f"{name} has no rows of data")
+    return table
+
+
+def check_features(table: Table, path: Location, trained: Sequence[str]) -> None:
+    """Refuse a file whose features are not those that a model is trained on."""
+    own = set(table.feature_names)
+    lacking = [name for name in trained if name not in own]
+    if lacking and (table.declared or (own and len(lacking) == len(trained))):
+        raise InputError(
+            f"{path} has no feature {lacking[0]!r}; "
+            "it needs the format and the features of the training data"
+        )
+
+
+def labels_of(option: str) -> int | list[str]:
+    """`--labels`: a count, or the XML file in which Mulan lists a data set's labels."""
+    if option.lstrip("-").isdecimal():
+        return int(option)
+    try:
+        elements = ElementTree.fromstring(read_text(option)).iterfind(".//{*}label")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{option} is not Mulan's XML list of labels: {error}") from None
+    names = [element.get("name", "") for element in elements]
+    if not names:
+        raise InputError(f'{option} lists no labels; each is written <label name="..."/>')
+    return names
+
+
+def files_in(folder: Path) -> tuple[Path, Path | None]:
+    """The training file of a folder, and its test file if it has one."""
+    files = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "_"))]
+    train, test = ([p for p in files if word in p.name.lower()] for word in ("train", "test"))
+    if len(train) != 1 or len(test) > 1 or train == test:
+        raise InputError(
+            f"{folder} needs one file with 'train' in its name and at most one with 'test'; "
+            "or give the training file itself, and --test"
+        )
+    return train[0], test[0] if test else None
