@@ -90,6 +90,21 @@ class Structure:
         )
         return structure
 
+    @classmethod
+    def from_pulp(
+        cls, problem: Any, variables: Iterable[Any] | None = None, relax: Iterable[str] = ()
+    ) -> "Structure":
+        """The constraints, variable names and sense of a `pulp.LpProblem` over 0-1 variables.
+
+        Args:
+            variables: PuLP's variables, or their names, in the order that scores will have.
+                The default is the order of `problem.variables()`.
+            relax: The names of the constraints that decomposition may relax.
+        """
+        from amortilp.model.pulp_problem import columns_of
+
+        return cls.from_csr(**columns_of(problem, variables, relax))
+
     @property
     def n_vars(self) -> int:
         return self._definition.n_vars
