@@ -1,12 +1,11 @@
 """Linear classifiers over named features, and the logistic regression that trains them."""
 
-import json
 import math
 from array import array
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, compress, repeat
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from scipy.sparse import csr_array
 
 from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.compiled import kernel
+from amortilp.tasks.store import pack, unpack
 
 Features = Sequence[str]
 """The names of the features that one part has. Each has the value 1."""
@@ -30,13 +30,6 @@ class Vocabulary:
         self.names = list(names)
         self._columns = {name: column for column, name in enumerate(self.names)}
 
-    @classmethod
-    def of(cls, parts: Iterable[Features], min_count: int = 2) -> "Vocabulary":
-        """`BIAS`, then the features that occur often enough, sorted."""
-        counts = Counter(chain.from_iterable(parts))
-        del counts[BIAS]
-        return cls([BIAS, *sorted(name for name, count in counts.items() if count >= min_count)])
-
     def __len__(self) -> int:
         return len(self.names)
 
@@ -46,11 +39,30 @@ class Vocabulary:
         for features in parts:
             found.extend(map(self._columns.get, features, repeat(-1)))  # type: ignore[arg-type]
             lengths.append(len(features))
-        columns = np.asarray(found)
-        known = columns >= 0
-        indptr = offsets_of(known)[offsets_of(lengths)]
-        ones = np.ones(indptr[-1], np.float32)
-        return csr_array((ones, columns[known], indptr), (len(lengths), len(self)))
+        return _matrix(np.asarray(found), lengths, len(self))
+
+
+def index_features(parts: Iterable[Features], min_count: int = 2) -> tuple[Vocabulary, csr_array]:
+    """The vocabulary of `BIAS` and the features that occur often enough, and the encoded parts."""
+    numbers: dict[str, int] = defaultdict(count(1).__next__, {BIAS: 0})
+    found, lengths = array("i"), []
+    for features in parts:
+        found.extend(map(numbers.__getitem__, features))
+        lengths.append(len(features))
+    frequent = np.bincount(found, minlength=len(numbers))[1:] >= min_count
+    # Sorted names compress well.
+    vocabulary = Vocabulary([BIAS, *sorted(compress(list(numbers)[1:], frequent))])
+    columns = np.full(len(numbers), -1, np.int32)
+    columns[[numbers[name] for name in vocabulary.names]] = np.arange(len(vocabulary))
+    return vocabulary, _matrix(columns[np.asarray(found)], lengths, len(vocabulary))
+
+
+def _matrix(columns: NDArray[np.int32], lengths: Sequence[int], width: int) -> csr_array:
+    """Rows of ones from their columns, laid end to end, with −1 for a feature that has none."""
+    known = columns >= 0
+    indptr = offsets_of(known)[offsets_of(lengths)]
+    ones = np.ones(indptr[-1], np.float32)
+    return csr_array((ones, columns[known], indptr), (len(lengths), width))
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +85,11 @@ class Classifier:
 
     def to_arrays(self, name: str) -> dict[str, Any]:
         """What a model folder stores: the features as JSON text, and the weights."""
-        text = json.dumps(self.vocabulary.names).encode()
-        return {f"{name}.features": np.frombuffer(text, np.uint8), f"{name}.weights": self.weights}
+        return {f"{name}.features": pack(self.vocabulary.names), f"{name}.weights": self.weights}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], name: str, n_labels: int) -> "Classifier":
-        vocabulary = Vocabulary(json.loads(arrays[f"{name}.features"].tobytes()))
+        vocabulary = Vocabulary(unpack(arrays[f"{name}.features"]))
         weights = arrays[f"{name}.weights"].astype(np.float32, copy=False)
         if weights.shape != (len(vocabulary), n_labels) or not np.isfinite(weights).all():
             raise ValueError(f"the {name} weights do not fit the features and labels")
@@ -119,11 +130,11 @@ _MAX_EPOCHS = 200
 
 
 def train_classifier(
-    parts: Sequence[Features], labels: ArrayLike, n_labels: int, recipe: Recipe, seed: int
+    parts: Iterable[Features], labels: ArrayLike, n_labels: int, recipe: Recipe, seed: int
 ) -> Classifier:
     """Multinomial logistic regression by AdaGrad."""
-    vocabulary = Vocabulary.of(parts, recipe.min_count)
-    weights = _fit(vocabulary.encode(parts), np.asarray(labels, np.int64), n_labels, recipe, seed)
+    vocabulary, features = index_features(parts, recipe.min_count)
+    weights = _fit(features, np.asarray(labels, np.int64), n_labels, recipe, seed)
     weights[np.abs(weights) < recipe.smallest] = 0
     weights[0, 0] -= recipe.boost
     return Classifier.pruned(vocabulary, (weights / WEIGHT_STEP).round() * WEIGHT_STEP + 0.0)

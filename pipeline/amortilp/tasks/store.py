@@ -48,6 +48,15 @@ def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any
         raise damaged(path / ARRAYS, error) from None
 
 
+def pack(value: Any) -> Any:
+    """A long list or table as JSON in an array of bytes, so that it is stored compressed."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpack(array: Any) -> Any:
+    return json.loads(array.tobytes())
+
+
 def damaged(path: Folder, reason: object) -> InputError:
     return InputError(f"{path} is damaged ({reason}); copy the model again or train it anew")
 

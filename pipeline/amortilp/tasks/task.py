@@ -28,7 +28,7 @@ class Instances:
 
     Attributes:
         sentence_index: The sentence that each row of `batch` belongs to, ascending.
-        parts: What each row's variables stand for. Only its task reads this.
+        parts: What the variables stand for. Only its task reads this.
         notes: For a sentence so long that the task left something out, what that was.
     """
 

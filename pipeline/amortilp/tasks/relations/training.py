@@ -12,7 +12,7 @@ from amortilp.arrays import Floats, offsets_of
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
 from amortilp.tasks.evaluation import data_files, f1, hold_out
-from amortilp.tasks.linear import Classifier, Recipe, Vocabulary, train_classifier
+from amortilp.tasks.linear import Classifier, Recipe, index_features, train_classifier
 from amortilp.tasks.relations.constraints import Ontology, RelationType, structure_for
 from amortilp.tasks.relations.corp import Labelled, read_corp
 from amortilp.tasks.relations.features import Words, word_features
@@ -29,9 +29,9 @@ from amortilp.tasks.sentence import Span
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
 
-TAGGER = Recipe()
-ENTITIES = Recipe(min_count=1)
-PAIRS = Recipe()
+TAGGER = Recipe(dropout=0.3, boost=0.5)
+ENTITIES = Recipe(epochs=20, rate=0.3, dropout=0.3, min_count=1)
+PAIRS = Recipe(epochs=20, rate=0.1, dropout=0.3, smallest=0.02, boost=2.0)
 
 
 def load(
@@ -51,7 +51,7 @@ def independent(data: Sequence[Labelled], seed: int = 0) -> RelationTask:
     ontology, runs = _ontology(data), _gold_runs(data)
     types = [label for run in runs for label in _entity_labels(ontology, data, run)]
     links = [label for run in runs for label in _pair_labels(ontology, data, run)]
-    entities, pairs = list(features_of_entities(runs)), list(features_of_pairs(runs))
+    entities, pairs = features_of_entities(runs), features_of_pairs(runs)
     return RelationTask(
         ontology,
         _train_tagger(ontology, data, seed),
@@ -69,11 +69,11 @@ def examples(
     The features and labels of entities come first in the weights, then those of pairs.
     """
     ontology, runs = _ontology(data), _gold_runs(data)
-    entities, pairs = list(features_of_entities(runs)), list(features_of_pairs(runs))
-    of_entities, of_pairs = Vocabulary.of(entities), Vocabulary.of(pairs)
-    features = block_diag([of_entities.encode(entities), of_pairs.encode(pairs)], format="csr")
+    of_entities, entities = index_features(features_of_entities(runs))
+    of_pairs, pairs = index_features(features_of_pairs(runs))
+    features = block_diag([entities, pairs], format="csr")
     entity_rows = pairwise(offsets_of([len(run.mentions) for run in runs]))
-    pair_rows = pairwise(offsets_of([len(run.pairs) for run in runs]) + len(entities))
+    pair_rows = pairwise(offsets_of([len(run.pairs) for run in runs]) + entities.shape[0])
     built = [
         _example(ontology, data, run, features[np.r_[slice(*first), slice(*second)]])
         for run, first, second in zip(runs, entity_rows, pair_rows, strict=True)
@@ -154,7 +154,7 @@ def _example(ontology: Ontology, data: Sequence[Labelled], run: Run, features: A
 
 
 def _train_tagger(ontology: Ontology, data: Sequence[Labelled], seed: int) -> Classifier:
-    words = list(chain.from_iterable(word_features(Words(item.sentence)) for item in data))
+    words = chain.from_iterable(word_features(Words(item.sentence)) for item in data)
     tags = []
     for item in data:
         types = [ontology.entities.index(kind) for kind in item.types]

@@ -1,0 +1,1 @@
+"""Semantic roles after Punyakanok, Roth and Yih (2008): one instance a verb."""
