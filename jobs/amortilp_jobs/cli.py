@@ -14,7 +14,11 @@ from amortilp_jobs import signals, terminal
 
 # A function, or a `typer.Typer` of subcommands. Only the one that is called is imported.
 COMMANDS: dict[str, str] = {
+    "solve": "amortilp_jobs.solve:solve",
+    "report": "amortilp_jobs.report:report",
     "train": "amortilp_jobs.train:train",
+    "prune": "amortilp_jobs.prune:prune",
+    "cache": "amortilp_jobs.cache_commands:app",
 }
 
 FAULTS, REFUSED = 1, 2

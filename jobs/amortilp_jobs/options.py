@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from amortilp.cache.location import DEFAULT_NAMESPACE
 from amortilp.engine.options import PART_MISSES, SCHEMES, SOLVERS, Options
-from amortilp_jobs.runner.settings import DEFAULT_NAMESPACE, RunSettings, Shard
+from amortilp_jobs.runner.settings import RunSettings, Shard
 
 Command = Callable[..., Any]
 

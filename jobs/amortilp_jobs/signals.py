@@ -13,6 +13,7 @@ CLEANUP_SECONDS = 10.0
 
 _received: signal.Signals | None = None
 _raised_at = -CLEANUP_SECONDS
+_deferring = False
 
 
 class Interrupted(BaseException):
@@ -43,6 +44,18 @@ def raising() -> Iterator[None]:
             signal.signal(stop, handler)
 
 
+@contextmanager
+def deferred() -> Iterator[None]:
+    """A signal within this block takes effect at its end, when there is something to clean up."""
+    global _deferring
+    _deferring = True
+    try:
+        yield
+    finally:
+        _deferring = False
+        check()
+
+
 def check() -> None:
     """Raise `Interrupted` if a signal came. Native code can turn it into another exception."""
     if _received is not None:
@@ -53,7 +66,8 @@ def _handle(number: int, _frame: object) -> None:
     global _received, _raised_at
     if time.monotonic() - _raised_at >= CLEANUP_SECONDS:
         _received, _raised_at = signal.Signals(number), time.monotonic()
-        check()
+        if not _deferring:
+            check()
 
 
 def _raise_again(unraisable: Any) -> None:

@@ -31,7 +31,7 @@ def show(text: str) -> None:
 class Relay(logging.Handler):
     """Hands the text of each of the library's warnings to a function."""
 
-    def __init__(self, receive: Callable[[str], None]) -> None:
+    def __init__(self, receive: Callable[[str], object]) -> None:
         super().__init__(logging.WARNING)
         self._receive = receive
 
@@ -40,7 +40,7 @@ class Relay(logging.Handler):
 
 
 @contextmanager
-def relaying_warnings(receive: Callable[[str], None]) -> Iterator[None]:
+def relaying_warnings(receive: Callable[[str], object]) -> Iterator[None]:
     logger, relay = logging.getLogger("amortilp"), Relay(receive)
     logger.addHandler(relay)
     try:

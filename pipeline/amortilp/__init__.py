@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from amortilp.corpus.writer import CorpusWriter
     from amortilp.engine.amortizer import Amortizer
     from amortilp.engine.results import Result, Results
     from amortilp.errors import AmortilpError, AuditError, CacheError, InputError, SolverError
@@ -25,6 +26,7 @@ __all__ = [
     "AuditError",
     "Builder",
     "CacheError",
+    "CorpusWriter",
     "Example",
     "InputError",
     "MultiLabelModel",
@@ -42,6 +44,7 @@ _MODULES = {
     "AuditError": "errors",
     "Builder": "model.builder",
     "CacheError": "errors",
+    "CorpusWriter": "corpus.writer",
     "Example": "learn.example",
     "InputError": "errors",
     "MultiLabelModel": "tasks.multilabel.model",

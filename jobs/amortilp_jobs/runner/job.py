@@ -119,3 +119,6 @@ class Job(ABC):
 
     def forget(self, out: Location, part: str) -> None:  # noqa: B027
         """Remove whatever `run` wrote beside a part that is now stale."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release whatever `run` keeps open between tasks."""

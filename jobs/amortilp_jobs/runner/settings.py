@@ -6,9 +6,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from amortilp.cache.location import DEFAULT_NAMESPACE
 from amortilp.errors import InputError
-
-DEFAULT_NAMESPACE = "default"
 
 
 @dataclass(frozen=True)

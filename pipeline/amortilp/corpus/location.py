@@ -67,6 +67,10 @@ class Location:
     def name(self) -> str:
         return self.url.rpartition("/")[2].partition("?")[0]
 
+    @property
+    def parent(self) -> "Location":
+        return Location(self.url.rpartition("/")[0] or "/")
+
     def contains(self, other: "Location") -> bool:
         return f"{other.url}/".startswith(f"{self.url.rstrip('/')}/")
 
@@ -144,8 +148,7 @@ class Location:
     @contextmanager
     def replacing(self) -> Iterator[IO[bytes]]:
         """A file to write, which appears here whole when the block ends, or not at all."""
-        folder = self.url.rpartition("/")[0]
-        temporary = Location(f"{folder}/{TEMPORARY}{os.urandom(6).hex()}-{self.name}.tmp")
+        temporary = self.parent / f"{TEMPORARY}{os.urandom(6).hex()}-{self.name}.tmp"
         if self.is_local:
             try:
                 with Path(temporary.url).open("xb") as file:

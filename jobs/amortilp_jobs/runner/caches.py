@@ -1,0 +1,68 @@
+"""Which cache a job uses, and the check that it is there before any work."""
+
+from pathlib import Path
+
+from amortilp.cache.location import Location as CacheLocation
+from amortilp.cache.location import check_namespace, parse_location
+from amortilp.corpus.location import Location
+from amortilp.errors import CacheError
+from amortilp_jobs.runner.settings import RunSettings
+
+DEFAULT_FILE = "_cache.sqlite"
+
+# SQLite's locks and shared memory cannot be trusted on these, nor on anything behind FUSE.
+_NETWORK_FILE_SYSTEMS = {
+    *("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "fuse", "gfs2", "glusterfs", "gpfs"),
+    *("lustre", "macfuse", "nfs", "nfs4", "ocfs2", "panfs", "smb3", "smbfs", "webdav", "wekafs"),
+}
+
+
+def choose_cache(out: Location, settings: RunSettings) -> tuple[CacheLocation, str | None]:
+    """The cache, and a note for the user if it is a poor default."""
+    check_namespace(settings.namespace)
+    if settings.cache is not None:
+        return parse_location(settings.cache), None
+    if settings.scheduler is not None:
+        reason = "the workers are on a cluster"
+    elif settings.shard is not None:
+        reason = "this is one job of an array"
+    elif not out.is_local or is_network(file_system_of(out.url)):
+        reason = "the output is not on a local disk"
+    else:
+        return parse_location((out / DEFAULT_FILE).url), None
+    return parse_location("memory"), (
+        f"Each worker keeps its cache in memory, since {reason}. "
+        "To share one between workers and runs, give --cache redis://HOST:PORT."
+    )
+
+
+def check_cache(cache: CacheLocation, namespace: str) -> None:
+    """Raise CacheError if the cache cannot be used from this process."""
+    from amortilp.cache.shared import open_cache
+
+    open_cache(cache, namespace).close()
+
+
+def prepare_default_cache(cache: CacheLocation, namespace: str) -> None:
+    """Create the job's own cache, and start it afresh if it is garbled: it only saves time."""
+    try:
+        check_cache(cache, namespace)
+    except CacheError as error:
+        if not any(sign in str(error) for sign in ("not a database", "malformed")):
+            raise
+        for suffix in ("", "-wal", "-shm"):
+            Path(cache.address + suffix).unlink(missing_ok=True)
+        check_cache(cache, namespace)
+
+
+def is_network(file_system: str) -> bool:
+    return file_system.partition(".")[0] in _NETWORK_FILE_SYSTEMS
+
+
+def file_system_of(path: str) -> str:
+    """The type of the file system that holds, or would hold, an absolute path."""
+    import psutil
+
+    mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+    above = (str(folder) for folder in (Path(path), *Path(path).parents))
+    return next((mounts[folder] for folder in above if folder in mounts), "")

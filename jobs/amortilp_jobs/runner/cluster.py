@@ -1,0 +1,150 @@
+"""A Dask client, for local worker processes or for a cluster that is already running."""
+
+import logging
+import signal
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
+from pathlib import Path
+from pkgutil import resolve_name
+
+import dask
+import psutil
+from distributed import Client, LocalCluster
+from distributed.versions import VersionMismatchWarning
+
+import amortilp
+from amortilp.corpus.redaction import redact
+from amortilp.errors import InputError
+from amortilp_jobs import signals
+
+_LOCAL_CONFIG = {
+    # The driver decides what to retry. Dask's own retries would kill three more workers.
+    "distributed.scheduler.allowed-failures": 0,
+    # Workers hold no results to spill, so pausing one for its memory would only hang the job.
+    "distributed.worker.memory.target": False,
+    "distributed.worker.memory.spill": False,
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.profile.enabled": False,
+    # A local worker's death is seen at once. One that is silent is busy, or was suspended.
+    "distributed.scheduler.worker-ttl": None,
+    "logging": {"distributed": "critical", "tornado": "critical", "asyncio": "critical"},
+}
+
+
+@contextmanager
+def connect(workers: int, scheduler: str | None) -> Iterator[Client]:
+    """A client for `scheduler`, or else for that many local processes, which end with the block.
+
+    Raises:
+        InputError: The scheduler cannot be reached, or its cluster runs another amortilp.
+    """
+    with _quiet(), _local(workers) if scheduler is None else _remote(scheduler) as client:
+        yield client
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Dask reports a lost worker in pages of tracebacks; the driver does it in a line."""
+    with ExitStack() as stack:
+        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
+
+
+@contextmanager
+def _local(workers: int) -> Iterator[Client]:
+    with ExitStack() as stack:
+        # Everything temporary that a worker or its solver writes goes here, and so goes away.
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="amortilp-"))
+        stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": scratch}))
+        with signals.deferred(), _children_deaf_to_ctrl_c():
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                memory_limit=0,
+                host="127.0.0.1",
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+                silence_logs=logging.CRITICAL,
+                env={"TMPDIR": scratch},
+            )
+            stack.callback(cluster.close)
+            stack.callback(_kill_workers, cluster)
+            client = stack.enter_context(Client(cluster, set_as_default=False))
+        client.run(_forget_temporary_folder)
+        yield client
+
+
+def _forget_temporary_folder() -> None:
+    tempfile.tempdir = None
+
+
+@contextmanager
+def _children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A terminal signals every process of a job. Only the driver should act on it.
+
+    The cluster's thread inherits this mask, and through it every worker that it ever starts.
+    """
+    resource_tracker.ensure_running()  # Starting it later would undo the mask.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _kill_workers(cluster: LocalCluster) -> None:
+    """End the workers and their solvers now. Dask would wait for tasks, and orphan the solvers."""
+    for nanny in list(cluster.workers.values()):
+        nanny.close_gracefully()  # So that it starts no replacement.
+        if nanny.pid is None:
+            continue
+        with suppress(psutil.Error):
+            worker = psutil.Process(nanny.pid)
+            worker.suspend()
+            for process in (*worker.children(recursive=True), worker):
+                with suppress(psutil.Error):
+                    process.kill()
+
+
+@contextmanager
+def _remote(scheduler: str) -> Iterator[Client]:
+    is_file = scheduler.endswith(".json")
+    if is_file and not Path(scheduler).is_file():
+        raise InputError(f"the scheduler file {scheduler} does not exist")
+    where = {"scheduler_file" if is_file else "address": scheduler}
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", VersionMismatchWarning)
+            client = Client(**where, set_as_default=False)
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        raise InputError(
+            redact(f"cannot connect to the Dask scheduler at {scheduler}: {error}")
+            + "; check the address, and that `dask scheduler` is running there"
+        ) from None
+    with client:
+        _check_versions(client)
+        yield client
+
+
+def _check_versions(client: Client) -> None:
+    """Asks through the standard library alone, which works whatever the other side has."""
+    name = "amortilp:__version__"
+    found = client.run(resolve_name, name, on_error="return")
+    found = {f"the worker {address}": version for address, version in found.items()}
+    try:
+        found["the scheduler"] = client.run_on_scheduler(resolve_name, name)
+    except (ImportError, AttributeError) as error:
+        found["the scheduler"] = error
+    for who, version in found.items():
+        if version != amortilp.__version__ and not isinstance(version, OSError):
+            raise InputError(other_version(who, version, amortilp.__version__))
+
+
+def other_version(who: str, theirs: object, ours: str) -> str:
+    has = f"runs amortilp {theirs}" if isinstance(theirs, str) else "does not have amortilp"
+    return f"{who} {has}, but this command is amortilp {ours}: install that version everywhere"

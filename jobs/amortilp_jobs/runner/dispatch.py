@@ -1,0 +1,150 @@
+"""Feeding tasks to Dask: a bounded number at a time, and again if a worker dies."""
+
+import logging
+import os
+import pickle
+import queue
+import socket
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+
+import amortilp
+from amortilp.corpus.redaction import redact
+from amortilp.errors import InputError
+from amortilp_jobs import signals, terminal
+from amortilp_jobs.runner.cluster import connect
+from amortilp_jobs.runner.ledger import Ledger
+from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, explain
+from amortilp_jobs.runner.sharing import check_cache_shared, first_fault, marked
+from amortilp_jobs.runner.worker import Order, end_run, run_task, unfit
+
+TASKS_A_THREAD = (2, 1, 0)
+"""How many tasks are out for each worker thread, in each round. A worker's death fails the tasks
+that wait on it too, so those are tried again with fewer, and at last one at a time."""
+
+POLL_SECONDS = 1.0
+RESTART_SECONDS = 120.0
+LOST = "the connection to the Dask scheduler was lost; when it is back, run the job again"
+KILLER = (
+    "its worker died each time that it was tried; the usual cause is too little memory, "
+    "so give workers more, or use fewer"
+)
+
+log = logging.getLogger("amortilp")
+
+
+@contextmanager
+def on_dask(
+    recipe: Recipe, workers: int, scheduler: str | None
+) -> Iterator[Callable[[list[Assignment], Ledger], None]]:
+    """Start or join a cluster, refuse one that cannot do the job, and give the way to run it."""
+    with ExitStack() as stack:
+        client = stack.enter_context(connect(workers, scheduler))
+        mark = stack.enter_context(marked(recipe.out)) if scheduler else None
+        run = f"amortilp-{os.urandom(6).hex()}"
+        order = Order(run, amortilp.__version__, socket.gethostname(), mark, pickle.dumps(recipe))
+        if scheduler:
+            if recipe.cache.kind != "memory":
+                check_cache_shared(client, recipe.cache, recipe.namespace)
+            if fault := first_fault(client, unfit, order):
+                raise InputError(fault)
+        yield lambda tasks, ledger: _Dispatch(client, order, ledger).run(tasks)
+
+
+class _Dispatch:
+    def __init__(self, client: Client, order: Order, ledger: Ledger) -> None:
+        self._client, self._order, self._ledger = client, order, ledger
+        self._out: dict[Future, Assignment] = {}
+        self._back: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        self._threads = 0
+        self._counted_at = -POLL_SECONDS
+        self._empty_since: float | None = None
+
+    def run(self, assignments: list[Assignment]) -> None:
+        self._client.subscribe_topic(self._order.run, self._on_event)
+        try:
+            for tasks_a_thread in TASKS_A_THREAD:
+                assignments = self._round(deque(assignments), tasks_a_thread)
+            for assignment in assignments:
+                self._ledger.record(assignment, Outcome(assignment.part, error=KILLER))
+            self._client.run(end_run, self._order.run, on_error="ignore")
+        except (OSError, CancelledError):
+            self._ledger.stopped_by = self._ledger.stopped_by or LOST
+        finally:
+            for future in self._out:
+                future.release()
+
+    def _round(self, waiting: deque[Assignment], each: int) -> list[Assignment]:
+        """Run the tasks, and return those whose worker died."""
+        orphans = []
+        while (waiting or self._out) and not self._ledger.stopped_by:
+            self._count_threads()
+            while waiting and len(self._out) < max(1, each * self._threads):
+                self._submit(waiting.popleft())
+            with suppress(queue.Empty):
+                orphans += self._collect(self._back.get(timeout=POLL_SECONDS))
+            signals.check()
+        return [] if self._ledger.stopped_by else orphans
+
+    def _submit(self, assignment: Assignment) -> None:
+        self._ledger.progress.begin(assignment.part)
+        # A key of its own, or Dask would answer a second try with the first one's failure.
+        key = f"amortilp-{os.urandom(16).hex()}"
+        future = self._client.submit(run_task, self._order, assignment, key=key)
+        self._out[future] = assignment
+        future.add_done_callback(self._back.put)
+
+    def _collect(self, future: Future) -> list[Assignment]:
+        assignment = self._out.pop(future)
+        try:
+            self._ledger.record(assignment, future.result())
+        except KilledWorker:
+            self._ledger.progress.end(assignment.part, 0)
+            self._warn("a worker died; its tasks will be tried again")
+            return [assignment]
+        except (OSError, CancelledError):
+            raise
+        except Exception as error:  # The worker could not even unpickle the task.
+            cause = (
+                f"a worker cannot run the job ({explain(error)}); install the same amortilp on all"
+            )
+            self._ledger.record(assignment, Outcome(assignment.part, None, redact(cause), True))
+        finally:
+            future.release()  # Or Dask would run it again whenever its worker dies.
+        return []
+
+    def _count_threads(self) -> None:
+        now = time.monotonic()
+        if now - self._counted_at < POLL_SECONDS:
+            return
+        if self._client.status != "running":
+            raise ConnectionError
+        threads = self._client.nthreads()
+        self._threads, self._counted_at = sum(threads.values()), now
+        self._ledger.workers = max(self._ledger.workers, len(threads))
+        is_local = self._order.mark is None
+        if threads:
+            self._empty_since = None
+        elif self._empty_since is None:
+            self._empty_since = now
+            if not is_local:
+                terminal.say("The cluster has no workers. Waiting for one to join.")
+        elif is_local and now - self._empty_since > RESTART_SECONDS:
+            self._ledger.stopped_by = "every worker died, and none could be started again"
+
+    def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
+        _, message = event
+        if "warning" in message:
+            self._warn(message["warning"])
+        else:
+            self._ledger.progress.move(message["part"], message["done"])
+
+    def _warn(self, warning: str) -> None:
+        if self._ledger.is_news(warning):
+            log.warning("%s", warning)

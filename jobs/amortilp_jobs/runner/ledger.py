@@ -1,0 +1,57 @@
+"""The driver's account of a run: what has come back, and what the user has been told."""
+
+import time
+from collections.abc import Iterable
+
+from amortilp.corpus.folder import OutputFolder
+from amortilp.corpus.parts import Receipt
+from amortilp_jobs import terminal
+from amortilp_jobs.runner.progress import Progress
+from amortilp_jobs.runner.session import Assignment, Outcome
+
+FAILURES_TOLD = 10
+WARNINGS_KEPT = 100
+ECHO_SECONDS = 10.0
+"""The same warning within this time is taken to be another worker's word on the same event."""
+
+
+class Ledger:
+    def __init__(self, folder: OutputFolder, progress: Progress) -> None:
+        self.progress = progress
+        self.receipts: dict[str, Receipt] = {}
+        self.errors: dict[str, str] = {}
+        self.warnings: dict[str, float] = {}
+        self.stopped_by: str | None = None
+        self.workers = 1
+        self._folder = folder
+
+    def record(self, assignment: Assignment, outcome: Outcome) -> None:
+        self.progress.end(assignment.part, assignment.task.size)
+        if outcome.receipt is not None:
+            self.receipts[assignment.part] = outcome.receipt
+            return
+        error = self.errors[assignment.part] = str(outcome.error)
+        self._folder.note_failure(assignment.part, error)
+        if outcome.fatal:
+            self.stopped_by = f"{assignment.task.name}: {error}"
+        elif len(self.errors) <= FAILURES_TOLD:
+            terminal.say(f"Failed: {assignment.task.name}: {error}")
+
+    def runnable(self, assignments: Iterable[Assignment]) -> list[Assignment]:
+        """Fail the tasks that planning found unreadable, and return the others."""
+        runnable = []
+        for assignment in assignments:
+            if assignment.task.error is None:
+                runnable.append(assignment)
+            else:
+                self.record(assignment, Outcome(assignment.part, error=assignment.task.error))
+        return runnable
+
+    def is_news(self, warning: str) -> bool:
+        """Keep a warning for the report, and say whether the user should hear it."""
+        now, last = time.monotonic(), self.warnings.get(warning)
+        if last is not None and now - last < ECHO_SECONDS:
+            return False
+        if last is not None or len(self.warnings) < WARNINGS_KEPT:
+            self.warnings[warning] = now
+        return True

@@ -1,0 +1,127 @@
+"""How far a job has come: a bar on a terminal, and a plain line now and then anywhere else."""
+
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from amortilp_jobs import terminal
+
+RATE_WINDOW_SECONDS = 60.0
+FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 2.0, 60.0
+
+
+class Progress:
+    """The work done, in finished parts and within running ones. Any thread may report to it."""
+
+    def __init__(self, total: float, done_before: float, unit: str) -> None:
+        self.total, self._unit = total, unit
+        self._finished = done_before
+        self._running: dict[str, float] = {}
+        self._lock = threading.Lock()
+        self._history = deque([(time.monotonic(), done_before)])
+
+    @property
+    def done(self) -> float:
+        with self._lock:
+            return self._finished + sum(self._running.values())
+
+    def begin(self, part: str) -> None:
+        with self._lock:
+            self._running[part] = 0.0
+
+    def move(self, part: str, done: float) -> None:
+        with self._lock:
+            if part in self._running:
+                self._running[part] = done
+
+    def end(self, part: str, size: float) -> None:
+        with self._lock:
+            self._running.pop(part, None)
+            self._finished += size
+
+    def line(self) -> str:
+        """Such as `42%  61,000 of 146,600 instances, 9,800/s, 0:09 left`."""
+        now, done = time.monotonic(), self.done
+        self._history.append((now, done))
+        while len(self._history) > 2 and now - self._history[1][0] > RATE_WINDOW_SECONDS:
+            self._history.popleft()
+        then, done_then = self._history[0]
+        rate = (done - done_then) / max(now - then, 1e-9)
+        share = int(100 * done / self.total) if self.total else 100
+        text = f"{share:3}%  {self._number(done)} of {amount(self.total, self._unit)}"
+        if rate <= 0:
+            return text
+        speed = amount(rate, self._unit) if self._unit == "bytes" else _rounded(rate)
+        return f"{text}, {speed}/s, {clock(max(self.total - done, 0) / rate)} left"
+
+    def _number(self, size: float) -> str:
+        return amount(size, self._unit) if self._unit == "bytes" else f"{size:,.0f}"
+
+
+def amount(size: float, unit: str) -> str:
+    if unit != "bytes":
+        return f"{size:,.0f} {unit.removesuffix('s') if size == 1 else unit}"
+    return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.1f} kB"
+
+
+def clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"
+
+
+def _rounded(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+
+@contextmanager
+def displayed(progress: Progress) -> Iterator[None]:
+    with _bar(progress) if sys.stderr.isatty() else _lines(progress):
+        yield
+
+
+@contextmanager
+def _bar(progress: Progress) -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    console = Console(stderr=True, soft_wrap=False)
+
+    def render() -> Table:
+        width = max(10, min(40, console.width - 70))
+        grid = Table.grid(padding=(0, 1))
+        grid.add_row(ProgressBar(progress.total, progress.done, width), Text(progress.line()))
+        return grid
+
+    if not console.is_interactive:
+        with _lines(progress):
+            yield
+        return
+    with Live(console=console, get_renderable=render, transient=True, redirect_stdout=False):
+        yield
+
+
+@contextmanager
+def _lines(progress: Progress) -> Iterator[None]:
+    stop = threading.Event()
+
+    def tick() -> None:
+        pause = FIRST_LINE_SECONDS
+        while not stop.wait(pause):
+            terminal.say(progress.line())
+            pause = min(1.5 * pause, LONGEST_SILENCE_SECONDS)
+
+    ticker = threading.Thread(target=tick, daemon=True)
+    ticker.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        ticker.join()
+    terminal.say(progress.line())

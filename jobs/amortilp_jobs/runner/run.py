@@ -1,0 +1,203 @@
+"""The driver: plan a job, keep what is finished, run the rest and report."""
+
+import hashlib
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import NoReturn
+
+import typer
+
+from amortilp.corpus.folder import OutputFolder
+from amortilp.corpus.location import Location
+from amortilp.corpus.manifest import Expected, Manifest
+from amortilp.corpus.parts import part_name, stem_of
+from amortilp.corpus.redaction import redact
+from amortilp.corpus.report import Report, Run
+from amortilp.engine.options import Options
+from amortilp.errors import InputError
+from amortilp_jobs import signals, terminal
+from amortilp_jobs.runner.caches import check_cache, choose_cache, prepare_default_cache
+from amortilp_jobs.runner.job import Job, Plan
+from amortilp_jobs.runner.ledger import Ledger
+from amortilp_jobs.runner.progress import Progress, amount, displayed
+from amortilp_jobs.runner.session import Assignment, Recipe, Session, deciding_options, explain
+from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
+from amortilp_jobs.runner.summary import summary
+
+Execute = Callable[[list[Assignment], Ledger], None]
+
+
+def run_command(
+    job: Job, out: str | os.PathLike[str] | Location, options: Options, settings: RunSettings
+) -> NoReturn:
+    """Run a job as a command does: with a closing summary and an exit status."""
+    try:
+        report = run_job(job, out, options, settings)
+    except signals.Interrupted:
+        terminal.say("Finished parts are kept: run the same command again to resume.")
+        raise
+    terminal.show(summary(report, Location.of(out)))
+    raise typer.Exit(report.exit_status)
+
+
+def run_job(
+    job: Job, out: str | os.PathLike[str] | Location, options: Options, settings: RunSettings
+) -> Report:
+    """Run a job to its end, and return the report of the whole or, with a shard, of that share.
+
+    Raises:
+        AmortilpError: The job is refused. Nothing in `out` has been removed or replaced.
+    """
+    started, out = time.perf_counter(), Location.of(out)
+    note = (lambda _: None) if settings.quiet else terminal.say
+    _check_apart(job.source, out)
+    cache, advice = choose_cache(out, settings)
+    plan = job.plan()
+    manifest = _manifest(job, plan, options)
+    share = _share(plan, manifest, settings)
+    folder = OutputFolder(out, manifest, [each.part for each in share], settings.shard is None)
+    # A part with unsolved rows is done again, and stays until its replacement is whole.
+    kept = {part: r for part, r in folder.current.items() if not r.counters.by_status["unsolved"]}
+    pending = [each for each in share if each.part not in kept]
+    recipe = Recipe(job, out, plan.schema, options, cache, settings.namespace)
+
+    total = sum(each.task.size for each in share)
+    progress = Progress(total, total - sum(each.task.size for each in pending), plan.unit)
+    ledger = Ledger(folder, progress)
+    with ExitStack() as stack:
+        stack.callback(folder.sweep)
+        execute = stack.enter_context(_executor(recipe, settings, len(share), len(pending)))
+        with _writing(out):
+            folder.claim([each.part for each in pending], lambda p: job.forget(out, stem_of(p)))
+        for line in filter(None, _opening(folder, plan, share, pending, advice)):
+            note(line)
+        if pending and not settings.quiet:
+            stack.enter_context(displayed(progress))
+        execute(ledger.runnable(pending), ledger)
+
+    run = Run(
+        seconds=time.perf_counter() - started,
+        workers=ledger.workers,
+        cache=str(cache),
+        instances=sum(receipt.counters.instances for receipt in ledger.receipts.values()),
+        parts_written=len(ledger.receipts),
+        parts_kept=len(kept),
+        warnings=[redact(warning) for warning in ledger.warnings],
+        error=ledger.stopped_by,
+    )
+    return _conclude(out, manifest, share, folder, ledger, run)
+
+
+def _check_apart(source: Location, out: Location) -> None:
+    if source.contains(out):
+        raise InputError(f"the output {out} is inside the input {source}: choose a folder outside")
+
+
+def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
+    deciding, settings = deciding_options(options), json.loads(json.dumps(dict(plan.settings)))
+    common = json.dumps([job.kind, deciding, settings, plan.schema.to_string()], sort_keys=True)
+    parts = []
+    for task in plan.tasks:
+        identity = hashlib.sha256(json.dumps([common, task.name, task.identity]).encode())
+        part = part_name(task.name, plan.format)
+        parts.append(Expected(part, redact(task.name), identity.hexdigest()[:32], task.size))
+    return Manifest(job.kind, str(job.source), plan.unit, deciding, settings, parts)
+
+
+def _share(plan: Plan, manifest: Manifest, settings: RunSettings) -> list[Assignment]:
+    pairs = zip(plan.tasks, manifest.parts, strict=True)
+    everything = [Assignment(task, expected.part, expected.identity) for task, expected in pairs]
+    shard = settings.shard
+    return everything[shard.index :: shard.count] if shard else everything
+
+
+@contextmanager
+def _executor(recipe: Recipe, settings: RunSettings, tasks: int, pending: int) -> Iterator[Execute]:
+    """Check the solver, the cache and the workers, and give the way to run tasks on them."""
+    from amortilp.solvers import check_solver
+
+    if settings.scheduler is None:
+        check_solver(recipe.options.solver)
+        if settings.cache is not None:
+            check_cache(recipe.cache, recipe.namespace)
+        elif recipe.cache.kind == "sqlite":
+            with _writing(recipe.out):
+                recipe.out.make_folder()
+            prepare_default_cache(recipe.cache, recipe.namespace)
+    workers = settings.workers or min(allotted_cpus(), tasks)
+    if not pending or (settings.scheduler is None and workers <= 1):
+        yield partial(_run_here, recipe)
+        return
+    from amortilp_jobs.runner.dispatch import on_dask
+
+    with on_dask(recipe, min(workers, pending), settings.scheduler) as execute:
+        yield execute
+
+
+def _run_here(recipe: Recipe, assignments: list[Assignment], ledger: Ledger) -> None:
+    def move(part: str, done: float) -> None:
+        signals.check()
+        ledger.progress.move(part, done)
+
+    with terminal.relaying_warnings(ledger.is_news), closing(Session(recipe)) as session:
+        for assignment in assignments:
+            ledger.progress.begin(assignment.part)
+            ledger.record(assignment, session.run(assignment, partial(move, assignment.part)))
+            if ledger.stopped_by:
+                return
+
+
+@contextmanager
+def _writing(out: Location) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {out}: {explain(error)}") from None
+
+
+def _opening(
+    folder: OutputFolder,
+    plan: Plan,
+    share: list[Assignment],
+    pending: list[Assignment],
+    advice: str | None,
+) -> Iterator[str | None]:
+    if folder.stale:
+        yield f"Removed {amount(len(folder.stale), 'parts')} made from other input or options."
+    for name in [name for name in folder.strangers if name.endswith(f".{plan.format}")][:3]:
+        yield f"{name} is not this job's. It is left alone, but readers of the folder will see it."
+    if pending:
+        work = amount(sum(each.task.size for each in pending), plan.unit)
+        done = len(share) - len(pending)
+        resuming = f" Resuming: {done:,} of {len(share):,} parts are finished." if done else ""
+        yield f"To do: {work} in {amount(len(pending), 'parts')}.{resuming}"
+        yield advice
+
+
+def _conclude(
+    out: Location,
+    manifest: Manifest,
+    share: list[Assignment],
+    folder: OutputFolder,
+    ledger: Ledger,
+    run: Run,
+) -> Report:
+    """Write the report of the whole output, and return that of this process's share."""
+    receipts, mine = folder.current | ledger.receipts, {each.part for each in share}
+    own = [expected for expected in manifest.parts if expected.part in mine]
+    report = Report.of(manifest, own, receipts, ledger.errors)
+    report.run = run
+    try:
+        written = None
+        # Other jobs of an array write this file too. Looking again after writing makes sure that
+        # an older view is never the last word.
+        while (whole := Report.gather(out, manifest, receipts, ledger.errors)).missing != written:
+            whole.run, written = run, whole.missing
+            whole.write(out)
+    except OSError as error:
+        run.error = run.error or f"cannot write the report: {explain(error)}"
+    return report

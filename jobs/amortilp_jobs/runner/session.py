@@ -1,0 +1,122 @@
+"""What a worker does with a task. The same routine serves this process and Dask's."""
+
+import errno
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from amortilp.cache.location import Location as CacheLocation
+from amortilp.corpus.location import Location
+from amortilp.corpus.parts import Receipt, stem_of, write_part
+from amortilp.corpus.redaction import redact
+from amortilp.engine.options import Options
+from amortilp.errors import AmortilpError, AuditError, SolverError
+from amortilp_jobs import signals
+from amortilp_jobs.runner.job import Context, Job, Task
+
+if TYPE_CHECKING:
+    from amortilp.engine.engine import Engine
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a worker needs, besides a task. Its repr holds no credentials."""
+
+    job: Job
+    out: Location
+    schema: pa.Schema
+    options: Options
+    cache: CacheLocation
+    namespace: str
+
+
+@dataclass(frozen=True)
+class Assignment:
+    task: Task
+    part: str
+    identity: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A receipt or an error. A `fatal` error would fail every other task too."""
+
+    part: str
+    receipt: Receipt | None = None
+    error: str | None = None
+    fatal: bool = False
+
+
+def deciding_options(options: Options) -> dict[str, Any]:
+    """The options under which a finished part stays good. A time limit changes no optimum."""
+    return {name: value for name, value in vars(options).items() if name != "time_limit"}
+
+
+class Session:
+    """A worker's engine and cache for one run. Not thread-safe."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._open = ExitStack()
+        self._open.callback(recipe.job.close)
+
+    def run(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Outcome:
+        """Write the assignment's part. Only an interruption escapes as an exception."""
+        try:
+            return Outcome(assignment.part, self._write(assignment, on_progress))
+        except Exception as error:
+            signals.check()
+            fatal = isinstance(error, AuditError | SolverError)
+            return Outcome(assignment.part, error=redact(explain(error)), fatal=fatal)
+
+    def close(self) -> None:
+        self._open.close()
+
+    @cached_property
+    def _engine(self) -> "Engine":
+        from amortilp.cache.shared import open_cache
+        from amortilp.engine.engine import Engine
+
+        # The cache was checked before the job began. If it is away now, the job goes on.
+        cache = open_cache(self._recipe.cache, self._recipe.namespace, required=False)
+        self._open.callback(cache.close)
+        return self._open.enter_context(Engine(self._recipe.options, cache))
+
+    def _write(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Receipt:
+        recipe, part, started = self._recipe, assignment.part, time.perf_counter()
+        context = Context(self._engine, recipe.out, stem_of(part), recipe.schema, on_progress)
+        context.engine.take_counters()  # Drop whatever a failed task counted.
+        context.counters.add_seconds("start-up", time.perf_counter() - started)
+
+        def finish(seconds_writing: float) -> Receipt:
+            counters = context.counters
+            counters.add(context.engine.take_counters())
+            counters.add_seconds("writing", seconds_writing)
+            options, counts = deciding_options(recipe.options), dict(context.counts)
+            return Receipt(part, assignment.identity, options, counters, counts, context.problems)
+
+        rows = recipe.job.run(assignment.task, context)
+        try:
+            return write_part(recipe.out, part, recipe.schema, rows, finish)
+        finally:
+            getattr(rows, "close", lambda: None)()
+
+
+def explain(error: Exception) -> str:
+    """The cause of a failure, and the remedy where there is an obvious one."""
+    if isinstance(error, AmortilpError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "the worker ran out of memory; give it more, or use fewer workers"
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        return f"the disk is full or over its limit ({error.strerror})" if full else str(error)
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{frame.filename.rpartition('/')[2]}, line {frame.lineno}"
+    return f"{type(error).__name__}: {error} (in {place})"

@@ -1,0 +1,105 @@
+"""A report in words: what answered the instances, where the time went and what is missing."""
+
+from collections.abc import Iterator, Mapping
+
+from amortilp.corpus.location import Location
+from amortilp.corpus.report import REPORT, Missing, Report, Run
+from amortilp.engine.batch import SOURCES, STATUSES
+from amortilp_jobs.runner.progress import amount, clock
+
+LINES_A_LIST = 10
+
+
+def summary(report: Report, out: Location) -> str:
+    sections = (_figures(report), _problems(report), _missing(report), _closing(report, out))
+    return "\n\n".join(filter(None, map("\n".join, sections)))
+
+
+def _figures(report: Report) -> Iterator[str]:
+    counters = report.counters
+    finished = report.parts - len(report.missing)
+    parts = amount(report.parts, "parts")
+    parts = f"{finished:,} of {parts}" if report.missing else parts
+    yield f"{amount(counters.instances, 'instances')} in {parts}"
+    rows = {
+        "Input": _listed({name: n for name, n in report.counts.items() if name != "problems"}),
+        "Status": _listed({name: counters.by_status[name] for name in STATUSES}),
+        "Proved by": _shares({name: counters.by_source[name] for name in SOURCES}, report),
+        "Solver": f"{amount(counters.solver_runs, 'runs')} for "
+        f"{amount(counters.solver_instances, 'instances')}",
+        "Audited": f"{counters.audited:,} proofs, all confirmed" if counters.audited else "",
+        "Work": _times(counters.seconds),
+        "Last run": _run(report.run) if report.run else "",
+    }
+    yield from (f"  {label:<11}{text}" for label, text in rows.items() if text)
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+
+
+def _shares(counts: Mapping[str, int], report: Report) -> str:
+    total = report.counters.instances
+    return ", ".join(f"{name} {n:,} ({percent(n, total)})" for name, n in counts.items() if n)
+
+
+def percent(count: float, total: float) -> str:
+    share = 100 * count / total if total else 0.0
+    return f"{share:.1f}%" if share >= 0.1 or not share else f"{share:.1g}%"
+
+
+def _times(seconds: Mapping[str, float]) -> str:
+    total = sum(seconds.values())
+    steps = sorted(seconds.items(), key=lambda step: -step[1])
+    shares = [f"{name} {spent / total:.0%}" for name, spent in steps if spent > 0.005 * total]
+    return f"{_duration(total)}: {', '.join(shares)}" if shares else ""
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds < 100 else clock(seconds)
+
+
+def _run(run: Run) -> str:
+    if not run.parts_written:
+        return f"{_duration(run.seconds)}, with no part written and {run.parts_kept:,} kept"
+    kept = f", {amount(run.parts_kept, 'parts')} kept from before" if run.parts_kept else ""
+    rate = f"{run.instances / run.seconds:,.0f} instances/s"
+    return f"{_duration(run.seconds)} on {amount(run.workers, 'workers')}, {rate}{kept}"
+
+
+def _problems(report: Report) -> Iterator[str]:
+    by_status = report.counters.by_status
+    count = by_status["invalid"] + by_status["unsolved"] + report.counts["problems"]
+    if count:
+        yield f"Not answered: {count:,}"
+        yield from _some(report.problems, count)
+    if by_status["unsolved"]:
+        yield "  Running the job again retries the unsolved rows."
+
+
+def _missing(report: Report) -> Iterator[str]:
+    if report.missing:
+        yield f"Missing: {amount(len(report.missing), 'parts')}"
+        failed_first = sorted(report.missing, key=lambda missing: missing.error is None)
+        yield from _some([_why(missing) for missing in failed_first], len(report.missing))
+        yield "  Running the job again does only what is missing."
+
+
+def _why(missing: Missing) -> str:
+    return f"{missing.input}: {missing.error or 'not finished'}"
+
+
+def _some(lines: list[str], count: int) -> Iterator[str]:
+    shown = lines[:LINES_A_LIST]
+    yield from (f"  {line}".replace("\n", "\n    ") for line in shown)
+    if shown and count > len(shown):
+        yield f"  and {count - len(shown):,} more"
+
+
+def _closing(report: Report, out: Location) -> Iterator[str]:
+    if report.run and report.run.error:
+        yield f"Error: {report.run.error}"
+    if report.parts < len(report.manifest.parts):
+        yield f"That is this shard's share. For the whole, run: amortilp report {out}"
+    else:
+        yield f"Output: {out} (figures in {REPORT})"

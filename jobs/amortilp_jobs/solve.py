@@ -1,0 +1,52 @@
+"""`amortilp solve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from amortilp.engine.options import Options
+from amortilp_jobs.options import engine_options, option_groups, run_settings
+from amortilp_jobs.runner.settings import RunSettings
+
+if TYPE_CHECKING:
+    from amortilp.corpus.layout import Columns
+    from amortilp_jobs.runner.job import Job
+
+
+@option_groups(options=engine_options, settings=run_settings)
+def solve(
+    corpus: Annotated[
+        str, Argument(metavar="CORPUS", help="A folder of Parquet shards: a path or a URL.")
+    ],
+    out: Annotated[str, Argument(metavar="OUT", help="The folder for the answers.")],
+    settings: RunSettings,
+    options: Options,
+    id_column: Annotated[str, Option(metavar="NAME", help="The column of ids.")] = "id",
+    structure_column: Annotated[
+        str, Option(metavar="NAME", help="The column that names each row's structure.")
+    ] = "structure",
+    scores_column: Annotated[str, Option(metavar="NAME", help="The column of scores.")] = "scores",
+    part_rows: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="The most rows in one task; lower it for hard instances.  [default: 50000]",
+        ),
+    ] = None,
+) -> None:
+    """Solve every instance of a corpus exactly.
+
+    Run it again to resume: finished parts are kept, and whatever is missing, unsolved or out of
+    date is done anew.
+    """
+    from amortilp.corpus.layout import Columns
+    from amortilp_jobs.runner.run import run_command
+
+    columns = Columns(id_column, structure_column, scores_column)
+    run_command(choose_job(corpus, columns, part_rows), out, options, settings)
+
+
+def choose_job(corpus: str, columns: "Columns", part_rows: int | None) -> "Job":
+    from amortilp_jobs.corpus_job import SolveJob
+
+    return SolveJob(corpus, columns, part_rows)

@@ -1,0 +1,129 @@
+"""Between Arrow arrays and numpy, through their buffers.
+
+pyarrow's own conversions import pandas, which takes longer than solving a small corpus.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from amortilp.arrays import Flags, Floats, Ints, offsets_of
+
+
+def is_list(kind: pa.DataType) -> bool:
+    types = pa.types
+    tests = (types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view)
+    return any(test(kind) for test in (*tests, types.is_large_list_view))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    """Writers give the null type to a column in which they saw no value."""
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
+    return any(test(plain_type(kind)) for test in tests)
+
+
+def is_list_of_numbers(kind: pa.DataType) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    return pa.types.is_null(kind) or (is_list(kind) and is_number(kind.value_type))
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """One type for the several ways to store text or bytes."""
+    if pa.types.is_dictionary(kind):
+        return plain_type(kind.value_type)
+    if kind in (pa.large_string(), pa.string_view()):
+        return pa.string()
+    if kind in (pa.large_binary(), pa.binary_view()):
+        return pa.binary()
+    return kind
+
+
+def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+    if array.type == kind:
+        return array
+    if pa.types.is_null(array.type):
+        return pa.nulls(len(array), kind)
+    if pa.types.is_dictionary(array.type):
+        return cast(array.dictionary, kind).take(array.indices)
+    return array.cast(kind)
+
+
+def present(array: pa.Array) -> Flags:
+    """Which values are not null."""
+    if array.null_count in (0, len(array)):
+        return np.full(len(array), array.null_count == 0)
+    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(np.bool_)
+
+
+def to_floats(array: pa.Array) -> Floats:
+    """Numbers or flags of any type, with NaN for null."""
+    array = cast(array, plain_type(array.type))
+    if array.null_count == len(array):
+        return np.full(len(array), np.nan)
+    if pa.types.is_decimal(array.type):  # Arrow's direct cast is not correctly rounded.
+        array = array.cast(pa.string())
+    if array.type == pa.float32():
+        values = _view(array, np.float32).astype(np.float64)
+    else:
+        values = _view(array.cast(pa.float64(), safe=False), np.float64)
+    return np.where(present(array), values, np.nan) if array.null_count else values
+
+
+def to_ints(array: pa.Array, null: int) -> Ints:
+    if array.null_count == len(array):
+        return np.full(len(array), null, np.int64)
+    return np.where(present(array), _view(array.cast(pa.int64()), np.int64), null)
+
+
+def to_ragged(array: pa.Array) -> tuple[Ints, pa.Array]:
+    """The offsets and values of any kind of list array. A null row has no values."""
+    array = getattr(array, "storage", array)
+    if array.null_count == len(array):
+        return np.zeros(len(array) + 1, np.int64), pa.nulls(0)
+    return offsets_of(to_ints(pc.list_value_length(array), null=0)), array.flatten()
+
+
+def from_numbers(values: NDArray[np.number], valid: Flags | None = None) -> pa.Array:
+    buffers = [_bitmap(valid), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def from_ragged(offsets: Ints, values: pa.Array, valid: Flags | None = None) -> pa.Array:
+    buffers = [_bitmap(valid), pa.py_buffer(offsets.astype(np.int32))]
+    kind = pa.list_(values.type)
+    return pa.Array.from_buffers(kind, len(offsets) - 1, buffers, children=[values])
+
+
+def from_texts(texts: Sequence[str]) -> pa.Array:
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    offsets = offsets_of([len(text) for text in encoded]).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def from_codes(texts: Sequence[str], codes: NDArray[np.integer]) -> pa.Array:
+    """The text that each code stands for; null for a negative one."""
+    return from_texts(texts).take(from_numbers(codes, codes >= 0))
+
+
+def from_sparse_texts(texts: Mapping[int, str], length: int) -> pa.Array:
+    if not texts:
+        return pa.nulls(length, pa.string())
+    codes = np.full(length, -1)
+    codes[list(texts)] = np.arange(len(texts))
+    return from_codes(list(texts.values()), codes)
+
+
+def _view(array: pa.Array, kind: type) -> NDArray:
+    start = array.offset * np.dtype(kind).itemsize
+    return np.frombuffer(array.buffers()[1], kind, len(array), start)
+
+
+def _bitmap(valid: Flags | None) -> pa.Buffer | None:
+    if valid is None or valid.all():
+        return None
+    return pa.py_buffer(np.packbits(valid, bitorder="little"))

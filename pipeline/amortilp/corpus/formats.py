@@ -1,0 +1,78 @@
+"""The version that every stored file carries, and opening Parquet files with it in mind."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import amortilp
+from amortilp.corpus.location import Location
+from amortilp.errors import InputError
+
+FORMAT = 1
+FORMAT_KEY = "amortilp.format"
+
+READ_ERRORS = (OSError, pa.ArrowException, UnicodeDecodeError)
+"""What reading a damaged or vanished Parquet file can raise."""
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def check_format(version: object, where: Location) -> None:
+    text = version.decode(errors="replace") if isinstance(version, bytes) else str(version)
+    if not text.isdecimal() or int(text) > FORMAT:
+        raise InputError(
+            f"{where} has format {text}, and amortilp {amortilp.__version__} reads up to format "
+            f"{FORMAT}: upgrade amortilp"
+        )
+
+
+@contextmanager
+def open_parquet(location: Location) -> Iterator[pq.ParquetFile]:
+    with location.open() as source:
+        # With its defaults, pyarrow holds the whole file in memory while it iterates.
+        file = pq.ParquetFile(
+            source, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+        )
+        check_format((file.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1), location)
+        yield file
+
+
+def unreadable(error: Exception) -> str:
+    """What to tell the user about one of `READ_ERRORS`."""
+    cause = str(error).strip().partition("\n")[0].rstrip(".")
+    if getattr(error, "errno", None) or isinstance(error, FileNotFoundError):
+        return f"cannot be read: {cause}"
+    return f"is truncated, damaged or not Parquet ({cause}); replace or remove it"
+
+
+def write_json(location: Location, content: dict[str, Any]) -> None:
+    location.write(json.dumps({FORMAT_KEY: FORMAT, **content}, indent=1).encode() + b"\n")
+
+
+def read_json(location: Location) -> dict[str, Any] | None:
+    """What `write_json` wrote; None if the file is absent or is anything else."""
+    try:
+        content = json.loads(location.read())
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+        return None
+    if not isinstance(content, dict) or FORMAT_KEY not in content:
+        return None
+    check_format(content[FORMAT_KEY], location)
+    return content
+
+
+def map_files(
+    function: Callable[[Item], Result], items: Sequence[Item], folder: Location
+) -> list[Result]:
+    """Look at many files of a folder, several at a time where each look waits on a network."""
+    if folder.is_local and len(items) < 1000:
+        return [function(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(4 if folder.is_local else 16) as pool:
+        return list(pool.map(function, items))

@@ -1,0 +1,128 @@
+"""Cutting a shard into row ranges, and streaming one. Ranges depend only on the shard."""
+
+import math
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amortilp.corpus.formats import open_parquet
+from amortilp.corpus.location import File
+from amortilp.errors import InputError
+
+RANGE_ROWS = 50_000
+RANGE_BYTES = 128 << 20
+BATCH_ROWS = 50_000
+BATCH_BYTES = 24 << 20
+
+
+@dataclass(frozen=True)
+class RowRange:
+    """Rows `start` to `stop` of a file of `total` rows, which lie in the row groups `groups`."""
+
+    file: File
+    total: int
+    groups: range
+    start: int
+    stop: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def name(self) -> str:
+        if len(self) == self.total:
+            return self.file.name
+        width = len(str(self.total))
+        return f"{self.file.name} rows {self.start:0{width}}-{self.stop - 1:0{width}}"
+
+
+def cut(file: File, metadata: pq.FileMetaData, most_rows: int = RANGE_ROWS) -> list[RowRange]:
+    """Join small row groups and split large ones."""
+    total, ranges = metadata.num_rows, []
+    first = start = position = 0
+    filled = 0.0
+    for index in range(metadata.num_row_groups):
+        rows, size = _extent(metadata.row_group(index))
+        share = max(rows / most_rows, size / RANGE_BYTES) if rows else 0.0
+        if filled + share > 1 + 1e-9 and position > start:
+            ranges.append(RowRange(file, total, range(first, index), start, position))
+            first, start, filled = index, position, 0.0
+        position, filled = position + rows, filled + share
+        if share > 1:
+            step = math.ceil(rows / math.ceil(share))
+            ranges += [
+                RowRange(file, total, range(index, index + 1), begin, min(begin + step, position))
+                for begin in range(start, position, step)
+            ]
+            first, start, filled = index + 1, position, 0.0
+    if position > start:
+        ranges.append(RowRange(file, total, range(first, metadata.num_row_groups), start, position))
+    return ranges
+
+
+def _extent(group: pq.RowGroupMetaData) -> tuple[int, int]:
+    """A row group's rows, and its bytes once decoded. Repeated values take few in the file."""
+    columns = map(group.column, range(group.num_columns))
+    size = sum(max(8 * column.num_values, column.total_uncompressed_size) for column in columns)
+    return group.num_rows, size
+
+
+class RangeReader:
+    """Streams ranges, and keeps its place in a row group that it has not finished.
+
+    Parquet can only be decoded from the start of a row group. Ranges are handed out in order, so
+    by carrying on a worker decodes a huge group once, not once a range.
+    """
+
+    def __init__(self) -> None:
+        self._open = ExitStack()
+        self._source: tuple[File, range] | None = None
+        self._batches: Iterator[pa.RecordBatch] = iter(())
+        self._held: pa.RecordBatch | None = None
+        self._position = self._end = 0
+
+    def read(self, rows: RowRange) -> Iterator[pa.RecordBatch]:
+        try:
+            if self._source != (rows.file, rows.groups) or self._position > rows.start:
+                self._start(rows)
+            while self._position < rows.start:
+                self._take(rows.start)
+            while self._position < rows.stop:
+                yield self._take(rows.stop)
+        except BaseException:
+            self.close()
+            raise
+        if self._position == self._end:
+            self.close()
+
+    def close(self) -> None:
+        self._source, self._batches, self._held = None, iter(()), None
+        self._open.close()
+
+    def _start(self, rows: RowRange) -> None:
+        self.close()
+        parquet = self._open.enter_context(open_parquet(rows.file.location))
+        metadata = parquet.metadata
+        if metadata.num_rows != rows.total or metadata.num_row_groups < rows.groups.stop:
+            raise InputError("it changed while the job was running; run the job again")
+        extents = [_extent(metadata.row_group(index)) for index in rows.groups]
+        widest = max((size / count for count, size in extents if count), default=1)
+        most = min(BATCH_ROWS, max(1, int(BATCH_BYTES / max(widest, 1))))
+        even = math.ceil(len(rows) / math.ceil(len(rows) / most))
+        self._batches = parquet.iter_batches(even, list(rows.groups), use_threads=False)
+        self._source = (rows.file, rows.groups)
+        self._position = sum(metadata.row_group(i).num_rows for i in range(rows.groups.start))
+        self._end = self._position + sum(count for count, _ in extents)
+
+    def _take(self, stop: int) -> pa.RecordBatch:
+        """The next rows, up to `stop` at most."""
+        batch = self._held or next(filter(len, self._batches), None)
+        if batch is None:
+            raise pa.ArrowInvalid("it holds fewer rows than its footer says")
+        taken = batch.slice(0, stop - self._position)
+        self._held = batch.slice(len(taken)) if len(taken) < len(batch) else None
+        self._position += len(taken)
+        return taken

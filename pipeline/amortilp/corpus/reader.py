@@ -1,0 +1,102 @@
+"""Reading a corpus as batches for the engine, with no Python work a row for named structures."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+
+import numpy as np
+import pyarrow as pa
+
+from amortilp.arrays import Ints
+from amortilp.corpus import arrow
+from amortilp.corpus.formats import READ_ERRORS, unreadable
+from amortilp.corpus.layout import Columns, carries_constraints, partition_keys
+from amortilp.corpus.location import Location
+from amortilp.corpus.ranges import RangeReader, RowRange
+from amortilp.corpus.structures import FOLDER, ConstraintColumns, RecentStructures, StructureTable
+from amortilp.corpus.survey import survey
+from amortilp.engine.batch import Batch
+from amortilp.errors import InputError
+from amortilp.model.structure import Structure
+
+Arrays = Mapping[str, pa.Array]
+
+
+def read_corpus(
+    corpus: str | os.PathLike[str] | Location, columns: Columns | None = None
+) -> Iterator[Batch]:
+    """Every instance of a corpus, in order."""
+    columns = columns or Columns()
+    found = survey(Location.of(corpus), columns)
+    with closing(InstanceReader(found.structures, columns)) as reader:
+        for shard in found.shards:
+            if shard.error:
+                raise InputError(f"{shard.file.location} {shard.error}")
+            for rows in shard.ranges:
+                yield from (batch for batch, _ in reader.read(rows))
+
+
+class InstanceReader:
+    """Turns row ranges into batches. Keep one a process: it reuses the structures it has built."""
+
+    def __init__(self, structures: StructureTable, columns: Columns) -> None:
+        self._named = structures
+        self._carried = RecentStructures()
+        self._columns = columns
+        self._ranges = RangeReader()
+
+    def read(self, rows: RowRange) -> Iterator[tuple[Batch, Arrays]]:
+        """Each batch, with all the input's columns for its rows."""
+        keys = partition_keys(rows.file.name)
+        try:
+            for records in self._ranges.read(rows):
+                arrays = {key: _repeated(value, len(records)) for key, value in keys.items()}
+                arrays.update(zip(records.schema.names, records.columns, strict=True))
+                yield self._batch(arrays), arrays
+        except READ_ERRORS as error:
+            raise InputError(unreadable(error)) from None
+
+    def close(self) -> None:
+        self._ranges.close()
+
+    def _batch(self, arrays: Arrays) -> Batch:
+        scores = arrays[self._columns.scores]
+        found, index = self._by_name(arrays.get(self._columns.structure, pa.nulls(len(scores))))
+        if carries_constraints(arrays):
+            self._add_carried(ConstraintColumns(arrays), found, index)
+        usable = np.array([isinstance(item, Structure) for item in found])
+        errors = {row: str(found[index[row]]) for row in np.flatnonzero(~usable[index]).tolist()}
+        for row in np.flatnonzero(~arrow.present(scores)).tolist():
+            errors.setdefault(row, "the scores are null")
+        offsets, values = arrow.to_ragged(scores)
+        structures = [item for item in found if isinstance(item, Structure)]
+        position = np.maximum(usable.cumsum() - 1, 0)
+        return Batch(structures, position[index], offsets, arrow.to_floats(values), errors)
+
+    def _by_name(self, names: pa.Array) -> tuple[list[Structure | str], Ints]:
+        """For each distinct name, its structure or why it has none; and each row's among those."""
+        encoded = arrow.cast(names, pa.string()).dictionary_encode()
+        found: list[Structure | str] = [
+            self._named.get(name) or f"unknown structure {name!r}: {FOLDER} has no such name"
+            for name in encoded.dictionary.to_pylist()
+        ]
+        return [*found, "the structure is null"], arrow.to_ints(encoded.indices, null=len(found))
+
+    def _add_carried(
+        self, columns: ConstraintColumns, found: list[Structure | str], index: Ints
+    ) -> None:
+        """Point each row that has constraints of its own at those."""
+        places: dict[bytes, int] = {}
+        for row in np.flatnonzero(~np.isnan(columns.n_vars)).tolist():
+            key = columns.key(row)
+            if key not in places:
+                places[key] = len(found)
+                try:
+                    found.append(self._carried.get(key, columns.structure, row))
+                except InputError as error:
+                    found.append(f"malformed constraints: {error}")
+            index[row] = places[key]
+
+
+def _repeated(text: str | None, length: int) -> pa.Array:
+    return arrow.from_codes([text or ""], np.full(length, -1 if text is None else 0))

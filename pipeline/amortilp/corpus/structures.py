@@ -1,0 +1,187 @@
+"""Structures as Parquet stores them: named in `_structures`, or carried on each row."""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from amortilp.corpus import arrow
+from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
+from amortilp.corpus.location import File, Location
+from amortilp.errors import InputError
+from amortilp.model.structure import Structure, definition_of
+from amortilp.model.validation import check_size
+
+FOLDER = "_structures"
+LISTS = ("indptr", "indices", "coefficients", "lower", "upper")
+REQUIRED = ("n_vars", *LISTS)
+CONSTRAINT_COLUMNS = (*REQUIRED, "relax", "names", "sense")
+
+KEPT_BYTES = 64 << 20
+"""Roughly the most memory that built structures keep between batches."""
+
+
+def digest_of(structure: Structure) -> str:
+    """Equal for structures that were given with the same content, in whatever types."""
+    definition = definition_of(structure)
+    shape = (definition.n_vars, definition.rows.n_rows, definition.names, definition.sense)
+    digest = hashlib.sha256(ascii(shape).encode())
+    for array in (*definition.rows, definition.relax):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def check_constraint_types(types: Mapping[str, pa.DataType]) -> None:
+    for name in CONSTRAINT_COLUMNS:
+        kind = types.get(name, pa.null())
+        inner = arrow.plain_type(kind.value_type) if arrow.is_list(kind) else None
+        wanted, fits = {
+            "n_vars": ("a number", arrow.is_number(kind)),
+            "sense": ("text", arrow.plain_type(kind) == pa.string()),
+            "names": ("a list of strings", inner in (pa.string(), pa.null())),
+            "relax": ("a list of flags", inner == pa.bool_() or arrow.is_list_of_numbers(kind)),
+        }.get(name, ("a list of numbers", arrow.is_list_of_numbers(kind)))
+        if not fits and kind != pa.null():
+            raise InputError(f"the column {name!r} must hold {wanted}, but its type is {kind}")
+
+
+class ConstraintColumns:
+    """The constraint columns of a batch, from which any row's structure can be built."""
+
+    def __init__(self, columns: Mapping[str, pa.Array]) -> None:
+        absent = pa.nulls(len(columns["n_vars"]))
+        self.n_vars = arrow.to_floats(columns["n_vars"])
+        self._senses = arrow.cast(columns.get("sense", absent), pa.string()).to_pylist()
+        self._lists = {}
+        for name in (*LISTS, "relax", "names"):
+            column = columns.get(name, absent)
+            offsets, values = arrow.to_ragged(column)
+            values = arrow.cast(values, pa.string()) if name == "names" else arrow.to_floats(values)
+            self._lists[name] = (arrow.present(column).tolist(), offsets.tolist(), values)
+
+    def key(self, row: int) -> bytes:
+        """A digest of the row's content, much cheaper than building its structure."""
+        *arrays, names = self._cells(row).values()
+        lengths = [None if array is None else len(array) for array in arrays]
+        head = (float(self.n_vars[row]), self._senses[row], names, lengths)
+        digest = hashlib.sha256(ascii(head).encode())
+        for array in arrays:
+            if array is not None:
+                digest.update(array)
+        return digest.digest()
+
+    def structure(self, row: int) -> Structure:
+        n_vars, cells = float(self.n_vars[row]), self._cells(row)
+        if not n_vars.is_integer():
+            raise InputError(f"n_vars must be a whole number, not {n_vars}".replace("nan", "null"))
+        for name in LISTS:
+            if cells[name] is None:
+                raise InputError(f"{name} is null; for no constraints, give an empty list")
+        check_size(int(n_vars), len(cells["lower"]), len(cells["indices"]))
+        sense = self._senses[row]
+        return Structure.from_csr(int(n_vars), **cells, sense="max" if sense is None else sense)
+
+    def _cells(self, row: int) -> dict[str, Any]:
+        cells = {
+            name: values[offsets[row] : offsets[row + 1]] if present[row] else None
+            for name, (present, offsets, values) in self._lists.items()
+        }
+        if cells["names"] is not None:
+            cells["names"] = cells["names"].to_pylist()
+        return cells
+
+
+class RecentStructures:
+    """Keeps the structures last used, since each caches its canonical form."""
+
+    def __init__(self) -> None:
+        self._kept: OrderedDict[Hashable, Structure] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, key: Hashable, build: Callable[[int], Structure], row: int) -> Structure:
+        if key in self._kept:
+            self._kept.move_to_end(key)
+            return self._kept[key]
+        structure = self._kept[key] = build(row)
+        self._bytes += _footprint(structure)
+        while self._bytes > KEPT_BYTES and len(self._kept) > 1:
+            self._bytes -= _footprint(self._kept.popitem(last=False)[1])
+        return structure
+
+
+def _footprint(structure: Structure) -> int:
+    definition = definition_of(structure)
+    arrays = sum(array.nbytes for array in definition.rows)
+    return 4000 + 2 * arrays + 100 * len(definition.names or ())
+
+
+class StructureTable:
+    """A corpus's named structures. Each is built when it is first asked for."""
+
+    def __init__(self, folder: Location) -> None:
+        self._recent = RecentStructures()
+        self._places: dict[str, list[tuple[File, ConstraintColumns, int]]] = {}
+        files = [file for file in folder.files() if file.name.lower().endswith(".parquet")]
+        for file, batches in zip(files, map_files(_read, files, folder), strict=True):
+            for names, columns in batches:
+                for row, name in enumerate(names):
+                    self._places.setdefault(name, []).append((file, columns, row))
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def get(self, name: str) -> Structure | None:
+        if name not in self._places:
+            return None
+        _, columns, row = self._places[name][0]
+        return self._recent.get(name, columns.structure, row)
+
+    def digest(self) -> str:
+        """Changes with any name or content, but not with how they are spread over files."""
+        digest = hashlib.sha256()
+        for name, places in sorted(self._places.items()):
+            keys = sorted({columns.key(row) for _, columns, row in places})
+            digest.update(ascii((name, keys)).encode())
+        return digest.hexdigest()
+
+    def validate(self) -> None:
+        """Refuse a malformed structure, or a name that stands for two."""
+        for name, ((first, first_columns, first_row), *repeats) in self._places.items():
+            file = first
+            try:
+                structure = self._recent.get(name, first_columns.structure, first_row)
+                for file, columns, row in repeats:  # noqa: B007
+                    if columns.key(row) == first_columns.key(first_row):
+                        continue
+                    if digest_of(columns.structure(row)) != digest_of(structure):
+                        raise InputError(
+                            f"{first.name} gives that name other content; rename one of them"
+                        )
+            except InputError as error:
+                raise InputError(f"{file.location}, structure {name!r}: {error}") from None
+
+
+def _read(file: File) -> list[tuple[list[str], ConstraintColumns]]:
+    try:
+        with open_parquet(file.location) as parquet:
+            batches = list(parquet.iter_batches(4096, use_threads=False))
+    except READ_ERRORS as error:
+        raise InputError(f"{file.location} {unreadable(error)}") from None
+    try:
+        return [_parse(batch) for batch in batches if len(batch)]
+    except (InputError, pa.ArrowException) as error:
+        raise InputError(f"{file.location}: {error}") from None
+
+
+def _parse(batch: pa.RecordBatch) -> tuple[list[str], ConstraintColumns]:
+    columns = dict(zip(batch.schema.names, batch.columns, strict=True))
+    if missing := [name for name in ("structure", *REQUIRED) if name not in columns]:
+        raise InputError(f"it lacks the column {', '.join(missing)}; it has {', '.join(columns)}")
+    check_constraint_types({name: column.type for name, column in columns.items()})
+    names = arrow.cast(columns["structure"], pa.string())
+    if names.null_count:
+        raise InputError(f"row {np.argmin(arrow.present(names))} has no name in `structure`")
+    return names.to_pylist(), ConstraintColumns(columns)

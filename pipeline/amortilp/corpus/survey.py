@@ -1,0 +1,87 @@
+"""A first look at a corpus, from its shards' footers: enough to refuse it or to plan a job."""
+
+from dataclasses import dataclass, field
+from functools import partial
+
+import pyarrow as pa
+
+from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
+from amortilp.corpus.layout import Columns, Types, carries_constraints, given_columns, shard_types
+from amortilp.corpus.location import File, Location
+from amortilp.corpus.ranges import RANGE_ROWS, RowRange, cut
+from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
+from amortilp.errors import InputError
+
+
+@dataclass(frozen=True)
+class Shard:
+    """One file of instances. An unreadable one has an error, and an empty one has no ranges."""
+
+    file: File
+    types: Types = field(default_factory=dict)
+    ranges: list[RowRange] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`given` is the columns that reach the output, and `origins` the input's names for them."""
+
+    shards: list[Shard]
+    structures: StructureTable
+    given: pa.Schema
+    origins: dict[str, str]
+
+
+def survey(corpus: Location, columns: Columns, most_rows: int = RANGE_ROWS) -> Survey:
+    """Raises `InputError` for a missing column, a malformed structure or nothing to read."""
+    if len(set(vars(columns).values())) < 3:
+        raise InputError("the id, the structure and the scores must be three different columns")
+    look = partial(_look_at, columns=columns, most_rows=most_rows)
+    shards = map_files(look, _shard_files(corpus), corpus)
+    if all(shard.error for shard in shards):
+        raise InputError(f"{shards[0].file.location} {shards[0].error}")
+    filled = [shard for shard in shards if shard.ranges]
+    structures = StructureTable(structures_folder(corpus))
+    structures.validate()
+    for shard in filled:
+        if not structures and not carries_constraints(shard.types):
+            raise InputError(
+                f"{structures_folder(corpus)} holds no structures: write them there as Parquet, "
+                f"or give {shard.file.name} the columns {', '.join(REQUIRED)}"
+            )
+    return Survey(shards, structures, *given_columns((shard.types for shard in filled), columns))
+
+
+def structures_folder(corpus: Location) -> Location:
+    """A single shard, given in place of its folder, uses the structures beside it."""
+    return (corpus.parent if corpus.is_file() else corpus) / FOLDER
+
+
+def _shard_files(corpus: Location) -> list[File]:
+    files = corpus.files()
+    if corpus.is_file():
+        return files
+    if shards := [file for file in files if file.name.lower().endswith(".parquet")]:
+        return shards
+    if not files and not corpus.exists():
+        raise InputError(f"{corpus} does not exist")
+    example = f" (it has {files[0].name})" if files else ""
+    raise InputError(
+        f"{corpus} holds no shards{example}: they are files named *.parquet, "
+        "outside names that start with _ or a dot"
+    )
+
+
+def _look_at(file: File, columns: Columns, most_rows: int) -> Shard:
+    try:
+        with open_parquet(file.location) as parquet:
+            schema, ranges = parquet.schema_arrow, cut(file, parquet.metadata, most_rows)
+    except READ_ERRORS as error:
+        return Shard(file, error=unreadable(error))
+    if not ranges:  # Writers guess the types of an empty table, or leave its columns out.
+        return Shard(file)
+    try:
+        return Shard(file, shard_types(file.name, schema, columns), ranges)
+    except InputError as error:
+        raise InputError(f"{file.location}: {error}") from None

@@ -1,0 +1,179 @@
+"""Writing a corpus, from one process or from many."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pyarrow as pa
+
+from amortilp.arrays import offsets_of
+from amortilp.corpus import arrow
+from amortilp.corpus.location import Location
+from amortilp.corpus.shard_file import ShardFile
+from amortilp.corpus.structures import FOLDER, digest_of
+from amortilp.corpus.writer_arguments import check_lengths, column, flattened, more_columns
+from amortilp.engine.batch import Batch
+from amortilp.errors import InputError
+from amortilp.model.structure import Structure, definition_of
+
+_STRUCTURES = pa.schema(
+    {
+        "structure": pa.string(),
+        "n_vars": pa.int32(),
+        "indptr": pa.list_(pa.int32()),
+        "indices": pa.list_(pa.int32()),
+        "coefficients": pa.list_(pa.float64()),
+        "lower": pa.list_(pa.float64()),
+        "upper": pa.list_(pa.float64()),
+        "relax": pa.list_(pa.bool_()),
+        "names": pa.list_(pa.string()),
+        "sense": pa.string(),
+    }
+)
+
+
+class CorpusWriter:
+    """Streams instances into one shard of a corpus. Use it in a `with` block, or `close` it.
+
+    The shard appears whole when the writer closes, and not at all if the block raises. Structures
+    are named after their content, so any number of processes can write one corpus at once.
+
+    Args:
+        folder: A path or an fsspec URL.
+        shard: A number or name that no other writer uses, such as the process's rank. Writing a
+            shard again replaces it. Without one, the writer adds a new shard.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] | Location, shard: int | str | None = None
+    ) -> None:
+        folder = Location.of(folder)
+        if folder.is_file():
+            raise InputError(f"{folder} is a file: a corpus is a folder")
+        name = _file_name(os.urandom(8).hex() if shard is None else shard)
+        self._instances = ShardFile(folder / name)
+        self._structures = ShardFile(folder / FOLDER / name)
+        self._names: WeakKeyDictionary[Structure, str] = WeakKeyDictionary()
+        self._written: set[str] = set()
+        self._schema: pa.Schema | None = None
+        self._closed = False
+
+    def add(
+        self,
+        ids: Iterable[str] | Iterable[int],
+        structures: Structure | Iterable[Structure],
+        scores: Any,
+        *,
+        columns: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Add instances. If they are refused, none is added and the writer can carry on.
+
+        Args:
+            ids: A string or an integer for each instance.
+            structures: One structure for all, or one for each.
+            scores: A matrix, or rows of any lengths. Stored exactly as given.
+            columns: More columns, with a value for each instance. They reach the output.
+
+        Raises:
+            InputError: The lengths do not agree, or the types differ from earlier calls'.
+        """
+        if self._closed:
+            raise InputError("the writer is closed")
+        id_array = column("ids", ids)
+        each = [structures] * len(id_array) if isinstance(structures, Structure) else [*structures]
+        lengths, values = flattened(scores)
+        check_lengths(id_array, each, lengths)
+        if not each:
+            return
+        names = {structure: self._name(structure) for structure in dict.fromkeys(each)}
+        given = {
+            "id": id_array,
+            "structure": arrow.from_texts([names[structure] for structure in each]),
+            "scores": arrow.from_ragged(offsets_of(lengths), arrow.from_numbers(values)),
+        }
+        records = self._conformed(given | more_columns(columns or {}, len(each)))
+        new = {name: structure for structure, name in names.items() if name not in self._written}
+        if new:
+            rows = [_structure_row(name, structure) for name, structure in new.items()]
+            self._structures.add(pa.RecordBatch.from_pylist(rows, _STRUCTURES))
+            self._written.update(new)
+        self._instances.add(records)
+
+    def close(self) -> None:
+        """Publish the shard: its structures first, so that no reader meets an unknown one."""
+        if self._closed:
+            return
+        try:
+            self._structures.commit(_STRUCTURES)
+            empty = {"id": pa.string(), "structure": pa.string(), "scores": pa.list_(pa.float64())}
+            self._instances.commit(self._schema or pa.schema(empty))
+        finally:
+            self._discard()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self.close()
+        self._discard()
+
+    def _discard(self) -> None:
+        self._closed = True
+        self._structures.discard()
+        self._instances.discard()
+
+    def _name(self, structure: Structure) -> str:
+        if structure not in self._names:
+            self._names[structure] = f"n{structure.n_vars}-{digest_of(structure)[:24]}"
+        return self._names[structure]
+
+    def _conformed(self, given: dict[str, pa.Array]) -> pa.RecordBatch:
+        # A column that starts with nothing but None is taken for text.
+        self._schema = self._schema or pa.schema(
+            (name, pa.string() if array.type == pa.null() else array.type)
+            for name, array in given.items()
+        )
+        if set(given) != set(self._schema.names):
+            raise InputError(f"every call must give the same columns: {self._schema.names}")
+        for field in self._schema:
+            if given[field.name].type not in (field.type, pa.null()):
+                raise InputError(
+                    f"{field.name} was first given as {field.type}, and now as "
+                    f"{given[field.name].type}; give it one type in every call"
+                )
+        arrays = [arrow.cast(given[field.name], field.type) for field in self._schema]
+        return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
+
+
+def add_batch(writer: CorpusWriter, ids: Sequence[str] | Sequence[int], batch: Batch) -> None:
+    """Add the instances of an engine's batch, which has no row in error."""
+    structures = [batch.structures[index] for index in batch.structure_index.tolist()]
+    writer.add(ids, structures, np.split(batch.scores, batch.offsets)[1:-1])
+
+
+def remove_shard(folder: Location, shard: int | str) -> None:
+    (folder / _file_name(shard)).remove()
+    (folder / FOLDER / _file_name(shard)).remove()
+
+
+def _file_name(shard: int | str) -> str:
+    text = f"{shard:05}" if isinstance(shard, int | np.integer) else shard
+    if not isinstance(text, str) or not re.fullmatch(r"[A-Za-z0-9_.-]{1,200}", text):
+        raise InputError(f"a shard is a number, or a name of letters, digits, _ . -; not {shard!r}")
+    return f"part-{text}.parquet"
+
+
+def _structure_row(name: str, structure: Structure) -> dict[str, Any]:
+    definition = definition_of(structure)
+    return {
+        "structure": name,
+        "n_vars": definition.n_vars,
+        **definition.rows._asdict(),
+        "relax": definition.relax,
+        "names": definition.names,
+        "sense": definition.sense,
+    }
