@@ -1,0 +1,173 @@
+"""A batch while it is being answered: checked scores on the way in, columns on the way out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from amortilp.arrays import Codes, Flags, Floats, Ints
+from amortilp.compiled import kernel
+from amortilp.engine import steps
+from amortilp.engine.batch import INFEASIBLE, INVALID, SOURCES, STATUSES, Answers, Batch
+from amortilp.engine.counters import Counters
+from amortilp.model.structure import Definition, definition_of
+from amortilp.proofs.tolerance import MAX_SCORE
+
+
+class Worksheet:
+    """`scores` are to be maximised, with −inf for a mask; `chosen` holds each `y` beside them.
+
+    An instance counts as optimal unless it is marked otherwise.
+    """
+
+    def __init__(self, batch: Batch, forbid_below: float | None) -> None:
+        self.offsets = np.require(batch.offsets, np.int64, "CW")
+        self.scores = self._given = np.require(batch.scores, np.float64, "CW")
+        self.chosen = np.zeros(len(self.scores), np.bool_)
+        self.step = np.zeros(len(batch), np.int8)
+        self.status = np.zeros(len(batch), np.int8)
+        self.loss_bound = np.full(len(batch), np.nan)
+        self.errors: dict[int, str] = {}
+        self._without_solution = np.zeros(len(batch), np.bool_)
+        self._batch = batch
+
+        for instance, error in batch.errors.items():
+            self.mark_empty(instance, INVALID, error)
+        self.groups = list(self._group_by_structure())
+        self._negate_minimised()
+        if not self.scores.max(initial=0.0) <= MAX_SCORE:  # NaN fails this too.
+            self._reject_bad_scores()
+        if forbid_below is not None:
+            self.scores = np.where(self.scores < forbid_below, -np.inf, self.scores)
+
+    def view(self, instance: int) -> tuple[Floats, Flags]:
+        """An instance's scores, and the place for its solution."""
+        start, end = self.offsets[instance], self.offsets[instance + 1]
+        return self.scores[start:end], self.chosen[start:end]
+
+    def mark_empty(self, instance: int, status: int, error: str | None = None) -> None:
+        """Give an instance a status that comes with no solution."""
+        self.status[instance], self._without_solution[instance] = status, True
+        if error is not None:
+            self.errors[instance] = error
+
+    def mark_infeasible(self, instance: int, step: int) -> None:
+        self.mark_empty(instance, INFEASIBLE)
+        self.step[instance] = step
+
+    def finish(self, counters: Counters) -> Answers:
+        n_instances = len(self.step)
+        offsets, objective = np.zeros(n_instances + 1, np.int64), np.empty(n_instances)
+        selected = np.empty(np.count_nonzero(self.chosen) + 1, np.int64)
+        empty = self._without_solution
+        _collect(self.offsets, self._given, self.chosen, empty, offsets, selected, objective)
+        self._count(counters)
+        source = steps.SOURCE_OF_STEP[self.step]
+        selected = selected[: offsets[-1]]
+        return Answers(
+            self.status, source, objective, self.loss_bound, offsets, selected, self.errors
+        )
+
+    def _count(self, counters: Counters) -> None:
+        counters.instances += len(self.step)
+        for status, count in _tally(self.status):
+            counters.by_status[STATUSES[status]] += count
+        for step, count in _tally(self.step):
+            if step != steps.NO_STEP:
+                counters.by_step[steps.NAMES[step]] += count
+                counters.by_source[SOURCES[steps.SOURCE_OF_STEP[step]]] += count
+
+    def _group_by_structure(self) -> Iterator[tuple[Definition, Ints]]:
+        """Each structure in use, with those of its instances that have one score a variable."""
+        index = np.asarray(self._batch.structure_index, np.int64)
+        if self.errors:
+            index = np.where(self._without_solution, -1, index)
+        order = index.argsort(kind="stable")
+        runs = np.empty((len(order) + 1, 2), np.int64)
+        runs = runs[: _find_runs(index[order], order, self.offsets, runs)]
+        start = 0
+        for end, length in runs.tolist():
+            instances, start = order[start:end], end
+            if (position := index[instances[0]]) < 0:
+                continue
+            definition = definition_of(self._batch.structures[position])
+            if length != definition.n_vars:
+                instances = self._reject_wrong_lengths(instances, definition.n_vars)
+            yield definition, instances
+
+    def _reject_wrong_lengths(self, instances: Ints, n_vars: int) -> Ints:
+        lengths = self.offsets[instances + 1] - self.offsets[instances]
+        wrong = lengths != n_vars
+        for instance, length in zip(instances[wrong].tolist(), lengths[wrong], strict=True):
+            error = f"there are {length} scores, but the structure has {n_vars} variables"
+            self.mark_empty(instance, INVALID, error)
+        return instances[~wrong]
+
+    def _negate_minimised(self) -> None:
+        minimised = [instances for structure, instances in self.groups if structure.sense == "min"]
+        if minimised:
+            signs = np.ones(len(self.step))
+            signs[np.concatenate(minimised)] = -1.0
+            self.scores = self.scores.copy()
+            self.scores[self.offsets[0] : self.offsets[-1]] *= signs.repeat(np.diff(self.offsets))
+
+    def _reject_bad_scores(self) -> None:
+        bad = np.flatnonzero(~(self.scores[: self.offsets[-1]] <= MAX_SCORE))
+        owners = self.offsets.searchsorted(bad, side="right") - 1
+        for instance, first in zip(*np.unique(owners, return_index=True), strict=True):
+            if instance >= 0 and instance not in self.errors:
+                variable = bad[first] - self.offsets[instance]
+                error = f"score {variable} {_describe(self._given[bad[first]])}"
+                self.mark_empty(int(instance), INVALID, error)
+        self.groups = [(d, rows[~self._without_solution[rows]]) for d, rows in self.groups]
+
+
+def _describe(bad_score: float) -> str:
+    if np.isnan(bad_score):
+        return "is NaN or null"
+    if np.isinf(bad_score):
+        return f"is {bad_score:+}; only {-bad_score:+}, which forbids its variable, may be infinite"
+    return f"is {bad_score:g}, too large to add up; the limit is {MAX_SCORE:g} in size"
+
+
+def _tally(codes: Codes) -> list[tuple[int, int]]:
+    return [(code, count) for code, count in enumerate(np.bincount(codes).tolist()) if count]
+
+
+@kernel
+def _find_runs(keys: Ints, instances: Ints, offsets: Ints, runs: Ints) -> int:
+    """Count the runs of equal `keys`. Note each one's end, and its instances' length or else −1."""
+    n_runs = 0
+    for position in range(len(keys)):
+        length = offsets[instances[position] + 1] - offsets[instances[position]]
+        if position == 0 or keys[position] != keys[position - 1]:
+            runs[n_runs, 1] = length
+            n_runs += 1
+        elif runs[n_runs - 1, 1] != length:
+            runs[n_runs - 1, 1] = -1
+        runs[n_runs - 1, 0] = position + 1
+    return n_runs
+
+
+@kernel
+def _collect(
+    offsets: Ints,
+    scores: Floats,
+    chosen: Flags,
+    without_solution: Flags,
+    selected_offsets: Ints,
+    selected: Ints,
+    objective: Floats,
+) -> None:
+    """List each instance's chosen variables, and add up their scores."""
+    size = 0
+    for instance in range(len(objective)):
+        start, total = offsets[instance], np.nan
+        if not without_solution[instance]:
+            # Writing every index and keeping only the chosen is quicker than branching on each.
+            for variable in range(offsets[instance + 1] - start):
+                selected[size] = variable
+                size += chosen[start + variable]
+            total = 0.0
+            for position in range(selected_offsets[instance], size):
+                total += scores[start + selected[position]]
+        objective[instance], selected_offsets[instance + 1] = total, size

@@ -1,0 +1,64 @@
+"""The independent parts that a class falls into once its `relax` rows are set aside."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amortilp.arrays import Flags, Ints
+from amortilp.model.canonical import EquivalenceClass, canonicalize
+from amortilp.model.rows import Rows
+from amortilp.proofs.groups import Groups
+from amortilp.proofs.relaxation import relaxation_of
+from amortilp.proofs.tightening import tighten
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some of a class's variables, and the class that they form by themselves."""
+
+    variables: Ints
+    equivalence_class: EquivalenceClass
+
+
+@dataclass(frozen=True)
+class Split:
+    """Variables in no part are bound only by `groups`, and are answered in closed form."""
+
+    relaxed: Rows
+    groups: Groups
+    parts: list[Part]
+
+
+def split(equivalence_class: EquivalenceClass, relax: Flags) -> Split | None:
+    """The connected components without the `relax` rows, or None if that changes nothing."""
+    n_vars, rows = equivalence_class.n_vars, equivalence_class.rows
+    kept = rows.take(np.flatnonzero(~relax))
+    if n_vars == 0 or (kept.indptr[1:] == kept.indptr[:-1]).any():
+        return None
+    component = _components(n_vars, kept)
+    if not relax.any() and component.max() == 0:
+        return None
+    groups, coupling, _ = relaxation_of(EquivalenceClass(n_vars, kept))
+    component_of_row = component[kept.indices[kept.indptr[:-1]]]
+    parts = [
+        _part(
+            np.flatnonzero(component == label), kept.take(np.flatnonzero(component_of_row == label))
+        )
+        for label in np.unique(component[coupling.indices])
+    ]
+    return Split(tighten(rows, relax, np.ones(n_vars, np.bool_)), groups, parts)
+
+
+def _components(n_vars: int, rows: Rows) -> Ints:
+    """A label for each variable, shared by those that rows connect."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    leads = rows.indices[rows.indptr[rows.row_of_term()]]
+    links = coo_array((np.ones(len(leads)), (leads, rows.indices)), (n_vars, n_vars))
+    return np.asarray(connected_components(links, directed=False)[1], np.int64)
+
+
+def _part(variables: Ints, rows: Rows) -> Part:
+    renumbered = rows._replace(indices=np.searchsorted(variables, rows.indices))
+    return Part(variables, canonicalize(len(variables), renumbered)[0])

@@ -1,0 +1,64 @@
+"""Which entries of one solution the others make redundant."""
+
+from amortilp.arrays import Flags, Floats, Ints
+from amortilp.compiled import kernel
+from amortilp.proofs.groups import Groups
+from amortilp.proofs.margin import entry_proves
+
+_NONE = -1
+
+
+@kernel
+def choose_provers(groups: Groups, scores: Floats, margins: Floats, y: Flags, prover: Ints) -> None:
+    """Set `prover[e]` to `e` for an entry that stays, and else to one that stays and proves it.
+
+    Earlier entries are preferred. The first pass keeps each entry that none kept so far proves.
+    The second drops a kept entry that a later one proves, if all that lean on it can move over.
+    """
+    for entry in range(len(margins)):
+        prover[entry] = _NONE
+    for entry in range(len(margins)):
+        found = _find_prover(groups, scores, margins, y, prover, entry, 0, entry)
+        prover[entry] = entry if found == _NONE else found
+    for entry in range(len(margins)):
+        if prover[entry] != entry:
+            continue
+        found = _find_prover(groups, scores, margins, y, prover, entry, entry + 1, len(margins))
+        if found != _NONE:
+            prover[entry] = found
+            if not _move_dependants(groups, scores, margins, y, prover, entry):
+                prover[entry] = entry
+
+
+@kernel
+def _find_prover(
+    groups: Groups,
+    scores: Floats,
+    margins: Floats,
+    y: Flags,
+    prover: Ints,
+    entry: int,
+    start: int,
+    stop: int,
+) -> int:
+    """The first kept entry from `start` up to `stop` that proves `entry`."""
+    for other in range(start, stop):
+        if prover[other] == other and entry_proves(
+            groups, scores[entry], scores[other], y, margins[other]
+        ):
+            return other
+    return _NONE
+
+
+@kernel
+def _move_dependants(
+    groups: Groups, scores: Floats, margins: Floats, y: Flags, prover: Ints, leaving: int
+) -> bool:
+    """Find another prover for each entry that `leaving` proves. False if one has none."""
+    for entry in range(len(margins)):
+        if prover[entry] == leaving:
+            found = _find_prover(groups, scores, margins, y, prover, entry, 0, len(margins))
+            if found == _NONE:
+                return False
+            prover[entry] = found
+    return True

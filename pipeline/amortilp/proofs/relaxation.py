@@ -1,0 +1,30 @@
+"""A class as the proofs see it: its groups, and the rows that couple them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from amortilp.arrays import Flags
+from amortilp.model.canonical import EquivalenceClass
+from amortilp.model.rows import Rows
+from amortilp.proofs.groups import Groups, split_rows
+from amortilp.proofs.tightening import tighten
+
+
+class Relaxation(NamedTuple):
+    """`y` is feasible just when it respects `groups` and satisfies `coupling`, with no tolerance.
+
+    `allowed` flags the variables that are in a group; the constraints force the others to 0.
+    """
+
+    groups: Groups
+    coupling: Rows
+    allowed: Flags
+
+
+def relaxation_of(equivalence_class: EquivalenceClass) -> Relaxation:
+    n_vars, rows = equivalence_class.n_vars, equivalence_class.rows
+    groups, couples = split_rows(n_vars, rows)
+    allowed = np.zeros(n_vars, np.bool_)
+    allowed[groups.members] = True
+    return Relaxation(groups, tighten(rows, couples, allowed), allowed)

@@ -1,0 +1,50 @@
+"""What amortilp asks of a solver. `ExactSolver` checks everything that one says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from amortilp.arrays import Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A row for one run: not all of `ones` are 1 while all of `zeros` are 0."""
+
+    ones: Ints
+    zeros: Ints
+
+    def as_row(self) -> tuple[Ints, Floats, float]:
+        """Its variables, their coefficients and its upper bound."""
+        signs = np.repeat([1.0, -1.0], [len(self.ones), len(self.zeros)])
+        return np.concatenate([self.ones, self.zeros]), signs, len(self.ones) - 1.0
+
+
+@dataclass(frozen=True)
+class Run:
+    """A solver's word: its best solution, if any, and a value that no solution exceeds.
+
+    A finished run with no solution says that there is none.
+    """
+
+    finished: bool
+    y: Flags | None = None
+    bound: float = np.inf
+
+
+INFEASIBLE_RUN = Run(finished=True, bound=-np.inf)
+
+
+class Backend(Protocol):
+    """One class's model, built once."""
+
+    build: str
+    """The solver's name and version, known after the first run."""
+
+    def maximize(
+        self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
+    ) -> Run:
+        """Solve with the `masked` variables at 0. Raises SolverError if the solver fails."""
+        ...

@@ -1,0 +1,165 @@
+"""CBC. PuLP supplies the program and writes each class's model once; a run adds its objective.
+
+The process is started here rather than by `LpProblem.solve`, which would write the model anew each
+time, round the objective, wait for ever on a hung CBC and report a timeout as optimal.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pulp
+
+from amortilp.arrays import Flags, Floats, Ints
+from amortilp.errors import SolverError
+from amortilp.model.rows import Rows
+from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run
+
+_EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -timeMode elapsed"
+"""With the default gaps and tolerances, near-ties come out wrong."""
+
+_GRACE_SECONDS = 2.0
+"""How long past its time limit, and a tenth more, CBC may take to stop by itself."""
+
+_NUMBER = r"(-?[\d.]+(?:e[+-]?\d+)?)"
+
+
+class _Crash(SolverError):
+    pass
+
+
+def find_cbc() -> str:
+    """The program named by AMORTILP_CBC, or else the one that comes with PuLP."""
+    if named := os.environ.get("AMORTILP_CBC"):
+        if found := shutil.which(named):
+            return str(Path(found).absolute())
+        raise SolverError(f"AMORTILP_CBC names {named}, which is not a program that can be run")
+    bundled = getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", "")
+    if found := shutil.which(bundled) or shutil.which(pulp.COIN_CMD().path):
+        return found
+    raise SolverError(
+        "CBC is not installed: run pip install 'pulp[cbc]', set AMORTILP_CBC to a cbc program, "
+        "or choose the solver highs"
+    )
+
+
+class Cbc:
+    def __init__(self, n_vars: int, rows: Rows) -> None:
+        self.build = "CBC"
+        self._program = find_cbc()
+        self._rows = rows
+        self._constraints = _constraints_text(n_vars, rows)
+
+    def maximize(
+        self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
+    ) -> Run:
+        # Preprocessing calls some feasible models infeasible, and without it CBC crashes on some
+        # infeasible ones. So it is only a fallback, and its "infeasible" needs a second opinion.
+        model = self._model_text(objective, masked, cuts)
+        try:
+            return self._run(model, len(objective), seconds, preprocess="off")
+        except _Crash:
+            run = self._run(model, len(objective), seconds, preprocess="on")
+        if run is not INFEASIBLE_RUN:
+            return run
+        from amortilp.solvers.highs import Highs
+
+        return Highs(len(objective), self._rows).maximize(objective, masked, cuts, seconds)
+
+    def _model_text(self, objective: Floats, masked: Flags, cuts: Sequence[Cut]) -> str:
+        """The model in LP format, as a minimisation, which every build of CBC reports alike."""
+        rows = [cut.as_row() for cut in cuts]
+        if masked.any():
+            rows.append((np.flatnonzero(masked), np.ones(masked.sum()), 0.0))
+        lines = ["Minimize", "objective:", _sum_text(np.arange(len(objective)), -objective)]
+        lines.append("Subject To")
+        for number, (variables, signs, upper) in enumerate(rows):
+            lines += [f"cut{number}:", f"{_sum_text(variables, signs)} <= {upper!r}"]
+        return "\n".join([*lines, self._constraints])
+
+    def _run(self, model: str, n_vars: int, seconds: float | None, preprocess: str) -> Run:
+        limit = "" if seconds is None else f"-sec {max(seconds, 1e-3):f}"
+        arguments = f"model.lp {_EXACT} -preprocess {preprocess} {limit} -solve -solution answer"
+        try:
+            with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:
+                Path(folder, "model.lp").write_text(model)
+                process = subprocess.run(
+                    [self._program, *arguments.split()],
+                    cwd=folder,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    text=True,
+                    errors="replace",
+                    timeout=None if seconds is None else 1.1 * seconds + _GRACE_SECONDS,
+                )
+                answer = Path(folder, "answer")
+                if process.returncode != 0 or not answer.exists():
+                    raise _Crash(_describe_crash(process))
+                if version := re.search(r"Version: *(\S+)", process.stdout):
+                    self.build = f"CBC {version[1]}"
+                return _read_run(answer.read_text(errors="replace"), process.stdout, n_vars)
+        except subprocess.TimeoutExpired:
+            raise SolverError("CBC did not stop at the time limit and was killed") from None
+        except OSError as error:
+            raise SolverError(f"CBC could not run in {tempfile.gettempdir()}: {error}") from None
+
+
+def _constraints_text(n_vars: int, rows: Rows) -> str:
+    """Everything after `Subject To` in the LP file that PuLP writes for these rows."""
+    problem = pulp.LpProblem("model")
+    x = [problem.add_variable(f"x{index}", cat="Binary") for index in range(n_vars)]
+    problem += pulp.lpSum(x)
+    problem += x[0] <= 1, "any"  # CBC cannot read a model with no rows.
+    terms = list(zip(rows.coefficients.tolist(), rows.indices.tolist(), strict=True))
+    for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
+        activity = pulp.lpSum(weight * x[index] for weight, index in terms[start:end])
+        lower, upper = float(rows.lower[row]), float(rows.upper[row])
+        if lower == upper:
+            problem += activity == upper, f"equal{row}"
+        if -np.inf < lower < upper:
+            problem += activity >= lower, f"lower{row}"
+        if lower < upper < np.inf:
+            problem += activity <= upper, f"upper{row}"
+    try:
+        with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:
+            path = Path(folder, "model.lp")
+            problem.writeLP(str(path))
+            return path.read_text().partition("Subject To\n")[2]
+    except OSError as error:
+        raise SolverError(f"CBC's model could not be written: {error}") from None
+
+
+def _sum_text(variables: Ints, weights: Floats) -> str:
+    terms = zip(weights.tolist(), variables.tolist(), strict=True)
+    return "\n".join(f"{'-' if w < 0 else '+'} {abs(w)!r} x{index}" for w, index in terms)
+
+
+def _describe_crash(process: subprocess.CompletedProcess[str]) -> str:
+    code = process.returncode
+    how = f"signal {-code}" if code < 0 else f"exit status {code}"
+    last_words = (process.stderr.strip() or process.stdout.strip()).rpartition("\n")[2]
+    return f"CBC crashed with {how} and no answer" + (f": {last_words[:200]}" if last_words else "")
+
+
+def _read_run(answer: str, log: str, n_vars: int) -> Run:
+    """Read CBC's solution file: a line of status, then a line a variable that is not 0."""
+    status, _, values = answer.partition("\n")
+    if status.startswith(("Infeasible", "Integer infeasible")):
+        return INFEASIBLE_RUN
+    y = np.zeros(n_vars, np.bool_)
+    for index, value in re.findall(rf" x(\d+) +{_NUMBER}", values):
+        y[int(index)] = float(value) > 0.5
+    if optimum := re.match(rf"Optimal.* objective value +{_NUMBER}", status):
+        return Run(True, y, -float(optimum[1]))
+    if not status.startswith("Stopped on"):
+        raise _Crash(f"CBC gave an answer that cannot be read: {status[:200]!r}")
+    bound = np.inf
+    if printed := re.search(rf"Lower bound: *{_NUMBER}", log):
+        bound = -float(printed[1]) + 1e-5 * abs(float(printed[1])) + 1e-3  # It prints few digits.
+    return Run(False, None if "no integer solution" in status else y, bound)
