@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from amortilp.cache.entry import Entry, encode
+from amortilp.cache.scanning import snapshot_of
 from amortilp.cache.store import Addition
 from amortilp.model.structure import Structure, definition_of
 
@@ -48,3 +49,12 @@ def records_of(equivalence_class, entries):
 
 def store_entries(store, equivalence_class, entries):
     store.append([Addition(equivalence_class, records_of(equivalence_class, entries))])
+
+
+def stored_entries(store, equivalence_class):
+    return [entry for _, entry in snapshot_of(store, equivalence_class.key) or ()]
+
+
+def margins_of(entries):
+    """Random entries differ in their margins, which makes these a short way to compare them."""
+    return [entry.margin for entry in entries]

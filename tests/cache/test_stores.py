@@ -47,7 +47,7 @@ def contents(store, key):
 @pytest.mark.parametrize("location", ["memory", "sqlite", "redis", "cluster"], indirect=True)
 class TestEveryStore:
     def test_starts_empty(self, store):
-        assert store.keys() == []
+        assert store.class_keys() == []
         assert store.ends([A.key]) == [None]
         assert store.constraints(A.key) is None
         assert contents(store, A.key) == []
@@ -60,7 +60,7 @@ class TestEveryStore:
         assert store.ends([A.key]) == [(before.generation, 4)]
         spans = [Span(A.key, 1, 3), Span(B.key, 0, 1), Span(A.key, 3, 9)]
         assert store.read(spans) == [[b"1", b"2"], [b"x"], [b"\x00\xff"]]
-        assert store.keys() == sorted([A.key, B.key])
+        assert store.class_keys() == sorted([A.key, B.key])
         assert store.constraints(B.key) == B.to_bytes()
 
     @pytest.mark.parametrize("kept", [[], [b"0", b"2"]])
@@ -91,13 +91,13 @@ class TestEveryStore:
         assert not store.replace(A.key, end, [b"bad"])
         store.append([Addition(A, [b"3"])])
         assert contents(store, A.key) == [b"1", b"2", b"3"]
-        assert store.keys() == [A.key]
+        assert store.class_keys() == [A.key]
 
     def test_a_deleted_class_comes_back_as_a_new_generation(self, store):
         store.append([Addition(A, [b"0"]), Addition(B, [b"x"])])
         (end,) = store.ends([A.key])
         store.delete([A.key])
-        assert store.keys() == [B.key]
+        assert store.class_keys() == [B.key]
         assert not store.replace(A.key, end, [b"0"])
         store.append([Addition(A, [b"1"])])
         assert store.ends([A.key])[0].generation != end.generation
@@ -110,9 +110,9 @@ def test_a_namespace_is_shared_and_apart_from_the_others(location, store):
     store.append([Addition(A, [b"0"])])
     with closing(open_store(location)) as same, closing(open_store(location, "default2")) as other:
         assert contents(same, A.key) == [b"0"]
-        assert other.keys() == []
+        assert other.class_keys() == []
         other.append([Addition(A, [b"theirs"])])
-        same.delete(same.keys())
+        same.delete(same.class_keys())
         assert contents(other, A.key) == [b"theirs"]
 
 
@@ -120,7 +120,7 @@ def test_a_cluster_spreads_classes_over_its_nodes(cluster):
     classes = [labelling_class(2, n_labels) for n_labels in range(2, 30)]
     with closing(open_store(cluster[1].url, "spread")) as store:
         store.append([Addition(each, [b"0"]) for each in classes])
-        assert store.keys() == sorted(each.key for each in classes)
+        assert store.class_keys() == sorted(each.key for each in classes)
     assert all(node.call("KEYS", "amortilp:spread:{*") for node in cluster)
 
 
@@ -129,7 +129,7 @@ def test_memory_drops_the_class_that_was_used_longest_ago():
     store.append([Addition(A, [bytes(10_000)]), Addition(B, [bytes(10_000)])])
     store.ends([A.key])
     store.append([Addition(C, [bytes(10_000)])])
-    assert store.keys() == sorted([A.key, C.key])
+    assert store.class_keys() == sorted([A.key, C.key])
 
 
 def test_memory_keeps_the_newest_of_a_class_that_fills_it():
@@ -162,7 +162,7 @@ def test_processes_create_and_fill_one_sqlite_file_at_once(tmp_path):
         writer.stdin.close()
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     with closing(open_store(path)) as store:
-        assert len(set(contents(store, *store.keys()))) == 300
+        assert len(set(contents(store, *store.class_keys()))) == 300
 
 
 def test_sqlite_leaves_other_files_alone(tmp_path):

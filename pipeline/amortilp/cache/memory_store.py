@@ -58,7 +58,7 @@ class MemoryStore:
             kept = [record for record in stored.records if record not in unwanted]
             self._start(key, stored.constraints, kept)
 
-    def keys(self) -> list[str]:
+    def class_keys(self) -> list[str]:
         return sorted(self._lists)
 
     def constraints(self, key: str) -> bytes | None:
@@ -70,7 +70,7 @@ class MemoryStore:
                 self._size -= stored.size
 
     def close(self) -> None:
-        self.delete(self.keys())
+        self.delete(self.class_keys())
 
     def _use(self, key: str) -> _List | None:
         if stored := self._lists.pop(key, None):

@@ -103,7 +103,7 @@ class RedisStore:
             some = unwanted[start : start + _REMOVALS_A_SCRIPT]
             self._run([self._script(_REMOVE, key, new_generation(), *some)])
 
-    def keys(self) -> list[str]:
+    def class_keys(self) -> list[str]:
         with explained(self._location):
             names = set(self._client.scan_iter(match=self._name("*"), count=2000))
         found = (re.search(rb":\{([0-9a-f]{64})\}$", name) for name in names)

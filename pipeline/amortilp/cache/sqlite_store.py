@@ -103,7 +103,7 @@ class SqliteStore:
             self._db.executemany("DELETE FROM entries WHERE rowid = ?", rows)
             self._renew(key)
 
-    def keys(self) -> list[str]:
+    def class_keys(self) -> list[str]:
         query = "SELECT key FROM classes WHERE namespace = ? ORDER BY key"
         with self._explained():
             return [key for (key,) in self._db.execute(query, (self._namespace,))]

@@ -63,7 +63,7 @@ class Store(Protocol):
     def remove(self, key: str, records: Collection[bytes]) -> None:
         """Take out every copy of these records."""
 
-    def keys(self) -> list[str]:
+    def class_keys(self) -> list[str]:
         """The keys of all classes, sorted."""
 
     def constraints(self, key: str) -> bytes | None:

@@ -1,0 +1,54 @@
+import pytest
+
+from amortilp.cache.location import check_namespace, kind_of, parse_location, redact
+from amortilp.errors import InputError
+
+
+@pytest.mark.parametrize(
+    ("location", "kind", "shown", "is_local"),
+    [
+        ("memory", "memory", "memory", True),
+        ("runs/a@b.sqlite", "sqlite", "runs/a@b.sqlite", True),
+        ("redis://cache:6379/2", "redis", "redis://cache:6379/2", False),
+        ("REDIS://localhost\n", "redis", "redis://localhost", True),
+        ("valkeys://me:secret@[::1]:1", "redis", "rediss://***@[::1]:1", True),
+        ("redis://secret@cache", "redis", "redis://***@cache", False),
+        ("redis://:1/secret@secret#?secret@cache", "redis", "redis://***@cache", False),
+        ("redis://cache?db=1&password=a@secret", "redis", "redis://cache", False),
+        ("unix://:secret@/run/r.sock?db=3", "redis", "unix://***@/run/r.sock", True),
+        ("unix:///run/redis@1.sock", "redis", "unix:///run/redis@1.sock", True),
+    ],
+)
+def test_a_location_is_named_without_its_credentials(location, kind, shown, is_local):
+    parsed = parse_location(location)
+    assert (kind_of(location), redact(location), parsed.is_machine_local) == (kind, shown, is_local)
+    assert "secret" not in f"{parsed} {parsed!r}"
+
+
+@pytest.mark.parametrize(
+    "location",
+    [
+        "",
+        "memroy",
+        "localhost:6379",
+        ":secret@cache:6379",
+        "redis:/:secret@cache",
+        "redis://me:secret",
+        "redis://:secret@",
+        "redis://:secret@cache:port",
+        "redis://cache?password=a&secret",
+        "redis://cache?decode_responses=true",
+        "s3://key:secret@bucket/cache.sqlite",
+        None,
+    ],
+)
+def test_a_malformed_location_is_refused_without_repeating_a_password(location):
+    with pytest.raises(InputError) as refusal:
+        parse_location(location)
+    assert "secret" not in str(refusal.value) + redact(location)
+
+
+@pytest.mark.parametrize("namespace", ["", "*", "a:b", "{a}", "a b", "a\n", "x" * 65])
+def test_a_namespace_cannot_reach_beyond_itself(namespace):
+    with pytest.raises(InputError, match="namespace"):
+        check_namespace(namespace)
