@@ -1,5 +1,7 @@
 """The `amortilp` command: the table of jobs, and what each way of ending means."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -15,7 +17,10 @@ from amortilp_jobs import signals, terminal
 # A function, or a `typer.Typer` of subcommands. Only the one that is called is imported.
 COMMANDS: dict[str, str] = {
     "solve": "amortilp_jobs.solve:solve",
+    "annotate": "amortilp_jobs.annotate:annotate",
+    "show": "amortilp_jobs.show:show",
     "report": "amortilp_jobs.report:report",
+    "demo": "amortilp_jobs.demo:demo",
     "train": "amortilp_jobs.train:train",
     "prune": "amortilp_jobs.prune:prune",
     "cache": "amortilp_jobs.cache_commands:app",
@@ -26,9 +31,9 @@ FAULTS, REFUSED = 1, 2
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit with its status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    # The work is spread over processes, so a pool of threads in each would only slow its start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _tune_process()
     try:
         with signals.raising(), terminal.showing_warnings():
             called = [name for name in arguments[:1] if name in COMMANDS]
@@ -39,6 +44,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (AmortilpError, OSError) as error:
         terminal.say(f"Error: {error}")
         sys.exit(FAULTS if isinstance(error, AuditError) else REFUSED)
+
+
+def _tune_process() -> None:
+    # The work is spread over processes, so a pool of threads in each would only slow its start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the imported modules for garbage, while they load and again at exit, would take a
+    # quarter of a short job.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def build_app(names: Iterable[str]) -> typer.Typer:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @option_groups(options=engine_options, settings=run_settings)
 def solve(
     corpus: Annotated[
-        str, Argument(metavar="CORPUS", help="A folder of Parquet shards: a path or a URL.")
+        str, Argument(metavar="CORPUS", help="Parquet shards, or MPS or LP files: a path or a URL.")
     ],
     out: Annotated[str, Argument(metavar="OUT", help="The folder for the answers.")],
     settings: RunSettings,
@@ -47,6 +47,10 @@ def solve(
 
 
 def choose_job(corpus: str, columns: "Columns", part_rows: int | None) -> "Job":
+    from amortilp.corpus.location import Location
     from amortilp_jobs.corpus_job import SolveJob
+    from amortilp_jobs.model_files import ModelFilesJob, model_files_in
 
+    if model_files_in(Location.of(corpus)):
+        return ModelFilesJob(Location.of(corpus))
     return SolveJob(corpus, columns, part_rows)

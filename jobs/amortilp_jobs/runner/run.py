@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -84,6 +85,7 @@ def run_job(
         workers=ledger.workers,
         cache=str(cache),
         instances=sum(receipt.counters.instances for receipt in ledger.receipts.values()),
+        counts=dict(sum((Counter(r.counts) for r in ledger.receipts.values()), Counter[str]())),
         parts_written=len(ledger.receipts),
         parts_kept=len(kept),
         warnings=[redact(warning) for warning in ledger.warnings],

@@ -95,11 +95,18 @@ class Session:
         context.counters.add_seconds("start-up", time.perf_counter() - started)
 
         def finish(seconds_writing: float) -> Receipt:
-            counters = context.counters
-            counters.add(context.engine.take_counters())
-            counters.add_seconds("writing", seconds_writing)
-            options, counts = deciding_options(recipe.options), dict(context.counts)
-            return Receipt(part, assignment.identity, options, counters, counts, context.problems)
+            inference = context.engine.take_counters()
+            context.counters.add(inference)
+            context.counters.add_seconds("writing", seconds_writing)
+            return Receipt(
+                part,
+                assignment.identity,
+                deciding_options(recipe.options),
+                context.counters,
+                dict(context.counts),
+                context.problems,
+                sorted(inference.seconds),
+            )
 
         rows = recipe.job.run(assignment.task, context)
         try:

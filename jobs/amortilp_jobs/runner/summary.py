@@ -21,6 +21,7 @@ def _figures(report: Report) -> Iterator[str]:
     parts = amount(report.parts, "parts")
     parts = f"{finished:,} of {parts}" if report.missing else parts
     yield f"{amount(counters.instances, 'instances')} in {parts}"
+    inference = {step: counters.seconds[step] for step in report.inference_steps}
     rows = {
         "Input": _listed({name: n for name, n in report.counts.items() if name != "problems"}),
         "Status": _listed({name: counters.by_status[name] for name in STATUSES}),
@@ -28,14 +29,15 @@ def _figures(report: Report) -> Iterator[str]:
         "Solver": f"{amount(counters.solver_runs, 'runs')} for "
         f"{amount(counters.solver_instances, 'instances')}",
         "Audited": f"{counters.audited:,} proofs, all confirmed" if counters.audited else "",
-        "Work": _times(counters.seconds),
+        "Work": _times(sum(counters.seconds.values()), report.time_shares),
+        "Inference": _times(sum(inference.values()), inference),
         "Last run": _run(report.run) if report.run else "",
     }
     yield from (f"  {label:<11}{text}" for label, text in rows.items() if text)
 
 
 def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return ", ".join(f"{count:,} {_words(name)}" for name, count in counts.items() if count)
 
 
 def _shares(counts: Mapping[str, int], report: Report) -> str:
@@ -48,11 +50,15 @@ def percent(count: float, total: float) -> str:
     return f"{share:.1f}%" if share >= 0.1 or not share else f"{share:.1g}%"
 
 
-def _times(seconds: Mapping[str, float]) -> str:
-    total = sum(seconds.values())
-    steps = sorted(seconds.items(), key=lambda step: -step[1])
-    shares = [f"{name} {spent / total:.0%}" for name, spent in steps if spent > 0.005 * total]
-    return f"{_duration(total)}: {', '.join(shares)}" if shares else ""
+def _times(seconds: float, weights: Mapping[str, float]) -> str:
+    total = sum(weights.values())
+    steps = sorted(weights.items(), key=lambda step: -step[1])
+    shares = [f"{_words(name)} {w / total:.0%}" for name, w in steps if w > 0.005 * total]
+    return f"{_duration(seconds)}: {', '.join(shares)}" if shares else ""
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def _duration(seconds: float) -> str:
@@ -63,7 +69,8 @@ def _run(run: Run) -> str:
     if not run.parts_written:
         return f"{_duration(run.seconds)}, with no part written and {run.parts_kept:,} kept"
     kept = f", {amount(run.parts_kept, 'parts')} kept from before" if run.parts_kept else ""
-    rate = f"{run.instances / run.seconds:,.0f} instances/s"
+    unit = "sentences" if "sentences" in run.counts else "instances"
+    rate = f"{run.counts.get(unit, run.instances) / run.seconds:,.0f} {unit}/s"
     return f"{_duration(run.seconds)} on {amount(run.workers, 'workers')}, {rate}{kept}"
 
 

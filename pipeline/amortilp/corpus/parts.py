@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,12 +20,15 @@ from amortilp.engine.counters import Counters
 RECEIPT_KEY = "amortilp.part"
 PART_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]*-[0-9a-f]{12}\.(parquet|jsonl)")
 
-Rows = pa.RecordBatch | pa.Table
+Rows: TypeAlias = pa.RecordBatch | pa.Table
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """`identity` is a digest of the part's input, of the job's settings and of `options`."""
+    """`identity` is a digest of the part's input, of the job's settings and of `options`.
+
+    `inference_steps` are those of `counters.seconds` that the engine timed, and not the job.
+    """
 
     part: str
     identity: str
@@ -33,14 +36,15 @@ class Receipt:
     counters: Counters = field(default_factory=Counters)
     counts: dict[str, int] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    inference_steps: list[str] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "counters": self.counters.to_json()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Receipt":
-        known = {name: data[name] for name in ("part", "identity", "options", "counts", "problems")}
-        return cls(**known, counters=Counters.from_json(data["counters"]))
+        known = {name: data[name] for name in cls.__dataclass_fields__}
+        return cls(**known | {"counters": Counters.from_json(data["counters"])})
 
 
 def part_name(task: str, suffix: str) -> str:

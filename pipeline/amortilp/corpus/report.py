@@ -33,6 +33,7 @@ class Run:
     workers: int
     cache: str
     instances: int
+    counts: dict[str, int]
     parts_written: int
     parts_kept: int
     warnings: list[str]
@@ -46,6 +47,7 @@ class Report:
     counters: Counters = field(default_factory=Counters)
     counts: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
+    inference_steps: set[str] = field(default_factory=set)
     missing: list[Missing] = field(default_factory=list)
     run: Run | None = None
 
@@ -67,6 +69,7 @@ class Report:
                 continue
             report.counters.add(receipt.counters)
             report.counts.update(receipt.counts)
+            report.inference_steps.update(receipt.inference_steps)
             report.problems += receipt.problems[: PROBLEMS_KEPT - len(report.problems)]
         return report
 
@@ -94,6 +97,16 @@ class Report:
         return self.run.seconds if self.run else 0.0
 
     @property
+    def time_shares(self) -> dict[str, float]:
+        """Each step's share of the workers' time, with the engine's steps as one, `inference`."""
+        total = sum(self.counters.seconds.values()) or 1.0
+        shares: dict[str, float] = {}
+        for step, seconds in self.counters.seconds.items():
+            name = "inference" if step in self.inference_steps else step
+            shares[name] = shares.get(name, 0.0) + seconds / total
+        return shares
+
+    @property
     def exit_status(self) -> int:
         by_status = self.counters.by_status
         faults = by_status["invalid"] + by_status["unsolved"] + self.counts["problems"]
@@ -108,6 +121,7 @@ class Report:
             "complete": not self.missing,
             "parts": self.parts,
             **self.counters.to_json(),
+            "time_shares": self.time_shares,
             "counts": dict(self.counts),
             "problems": self.problems,
             "missing": [asdict(missing) for missing in self.missing],

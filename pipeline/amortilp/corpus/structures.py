@@ -85,7 +85,7 @@ class ConstraintColumns:
         return Structure.from_csr(int(n_vars), **cells, sense="max" if sense is None else sense)
 
     def _cells(self, row: int) -> dict[str, Any]:
-        cells = {
+        cells: dict[str, Any] = {
             name: values[offsets[row] : offsets[row + 1]] if present[row] else None
             for name, (present, offsets, values) in self._lists.items()
         }
