@@ -13,12 +13,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from amortilp.corpus.location import Location
 from amortilp.errors import InputError
 
-Location = str | os.PathLike[str]
+Source = str | os.PathLike[str] | Location
 
 COMPRESSED_SUFFIXES = (".gz", ".bz2", ".xz")
 FALLBACK = "cp1252"
+DAMAGE = (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile)
+"""What reading raises at the point where a compressed file is damaged."""
 
 _DECOMPRESSORS: tuple[tuple[bytes, Any], ...] = (
     (rb"\x1f\x8b", gzip.open),
@@ -66,7 +69,7 @@ class Line(NamedTuple):
     """Whether it was not UTF-8 and was read as Windows-1252."""
 
 
-def read_lines(path: Location, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+def read_lines(path: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
     """Each line's number, from 1, and its text. Raises `InputError` at one that is not text."""
     for line in scan_lines(path, encoding):
         if line.error:
@@ -74,12 +77,12 @@ def read_lines(path: Location, encoding: str | None = None) -> Iterator[tuple[in
         yield line.number, line.text
 
 
-def read_text(path: Location, encoding: str | None = None) -> str:
+def read_text(path: Source, encoding: str | None = None) -> str:
     """The whole file, with every line ended by a line feed."""
     return "".join(f"{text}\n" for _, text in read_lines(path, encoding))
 
 
-def scan_lines(path: Location, encoding: str | None = None) -> Iterator[Line]:
+def scan_lines(path: Source, encoding: str | None = None) -> Iterator[Line]:
     """Like `read_lines`, but a line that is not text is marked and the rest are still read.
 
     A byte-order mark decides the encoding, then `encoding`. With neither, a file is UTF-16 if it
@@ -90,20 +93,25 @@ def scan_lines(path: Location, encoding: str | None = None) -> Iterator[Line]:
         stream.seek(0)
         known = _marked_encoding(head) or encoding or _unmarked_utf16(head)
         _refuse_other_formats(path, head)
-        for number, raw in enumerate(io.TextIOWrapper(stream, known or "utf-8", _ESCAPE), 1):
-            text = raw.removesuffix("\n")
-            if text.isascii() and "\0" not in text:
-                yield Line(number, text)
-            else:
-                # Files joined with `cat` have a mark at the start of each.
-                yield _checked(number, text.lstrip("\ufeff"), known)
+        certain = None if known == "utf-8" and not encoding else known
+        number = 0
+        try:
+            for number, raw in enumerate(io.TextIOWrapper(stream, known or "utf-8", _ESCAPE), 1):
+                text = raw.removesuffix("\n")
+                if text.isascii() and "\0" not in text:
+                    yield Line(number, text)
+                else:
+                    # Files joined with `cat` have a mark at the start of each.
+                    yield _checked(number, text.lstrip("\ufeff"), certain)
+        except DAMAGE as error:
+            yield Line(number + 1, "", f"the file is {_damaged(error)}")
 
 
 @contextmanager
-def open_bytes(path: Location) -> Iterator[Any]:
+def open_bytes(path: Source) -> Iterator[Any]:
     """A path or URL as a seekable binary stream, decompressed if its first bytes call for that."""
     try:
-        with _open_raw(path) as raw:
+        with Location.of(path).open() as raw:
             start = raw.read(10)
             raw.seek(0)
             for magic, decompress in _DECOMPRESSORS:
@@ -112,8 +120,8 @@ def open_bytes(path: Location) -> Iterator[Any]:
                         yield stream
                     return
             yield raw
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
-        raise InputError(f"{path} is cut short or damaged ({error}): copy it again") from None
+    except DAMAGE as error:
+        raise InputError(f"{path} is {_damaged(error)}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
 
@@ -133,16 +141,11 @@ def check_encoding(encoding: str) -> None:
         ) from None
 
 
-def _open_raw(path: Location) -> Any:
-    if "://" not in str(path):
-        return Path(path).open("rb")
-    from fsspec.core import url_to_fs
-
-    filesystem, inner = url_to_fs(str(path))
-    return filesystem.open(inner, "rb")
+def _damaged(error: Exception) -> str:
+    return f"cut short or damaged ({error}): copy it again"
 
 
-def _refuse_other_formats(path: Location, head: bytes) -> None:
+def _refuse_other_formats(path: Source, head: bytes) -> None:
     for magic, what in _NOT_TEXT.items():
         if head.startswith(magic):
             raise InputError(f"{path} is {what}: save it as a text file, plain or gzipped")

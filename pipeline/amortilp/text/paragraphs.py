@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 MAX_PARAGRAPH = 20_000
 """The most characters that are parsed as one piece, which bounds the parser's memory."""
 
+_CUT_NOTE = f"cut here: no sentence ends within {MAX_PARAGRAPH // 2:,} characters"
 _LINE = re.compile(r"([^\S\n\r\u2029]*)([^\n\r\u2029]*)(?:\r\n|[\n\r\u2029]|\Z)")
 _BULLET = re.compile(r"[-*•–]\s|\w{1,2}[.)]\s")
 # Three small letters before a full stop rule out initials and most titles, such as "Mr.".
@@ -13,7 +15,23 @@ _SENTENCE_END = re.compile(r"""(?:[a-z]{3}\.|[!?])["'”’)]*\s+(?=["'“‘(]*
 _SPACE = re.compile(r"\s+")
 
 
-def paragraphs_of(text: str) -> Iterator[tuple[int, int]]:
+class Piece(NamedTuple):
+    start: int
+    text: str
+    note: str | None
+
+
+def pieces_of(text: str) -> Iterator[Piece]:
+    """The paragraphs, with the overlong ones cut. A cut inside a sentence gets a note."""
+    for start, end in _paragraphs(text):
+        while end - start > MAX_PARAGRAPH:
+            stop, clean = _cut(text, start)
+            yield Piece(start, text[start:stop], None if clean else _CUT_NOTE)
+            start = stop
+        yield Piece(start, text[start:end], None)
+
+
+def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
     """The start and end of each paragraph. A blank line or an indented first line begins one.
 
     A plain line break does not, since text is often wrapped in the middle of a sentence.
@@ -32,7 +50,7 @@ def paragraphs_of(text: str) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-def cut(text: str, start: int) -> tuple[int, bool]:
+def _cut(text: str, start: int) -> tuple[int, bool]:
     """Where to end an overlong piece that begins at `start`, and whether a sentence ends there."""
     earliest, latest = start + MAX_PARAGRAPH // 2, start + MAX_PARAGRAPH
     for pattern in (_SENTENCE_END, _SPACE):

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from amortilp.errors import InputError
 from amortilp.tasks.sentence import Sentence
 from amortilp.text.batching import batched
-from amortilp.text.paragraphs import MAX_PARAGRAPH, cut, paragraphs_of
+from amortilp.text.paragraphs import Piece, pieces_of
 
 DEFAULT_PIPELINE = "en_core_web_sm"
 
@@ -24,7 +24,6 @@ _BATCH_WORDS = 4_000
 _MAX_STRINGS = 600_000
 # The tokenizer takes quadratic time over a long run of punctuation, so it gets runs in pieces.
 _CHUNK = re.compile(r"\S{1,200}")
-_CUT_NOTE = f"cut here: no sentence ends within {MAX_PARAGRAPH // 2:,} characters"
 
 
 class Located(NamedTuple):
@@ -33,13 +32,6 @@ class Located(NamedTuple):
     offset: int
     sentence: Sentence
     note: str | None = None
-
-
-class _Piece(NamedTuple):
-    source: int
-    start: int
-    text: str
-    note: str | None
 
 
 class Parser:
@@ -55,12 +47,12 @@ class Parser:
 
     def parse(self, texts: Sequence[str]) -> list[list[Located]]:
         """The sentences of each text. Every character but white space is in exactly one."""
-        pieces = [piece for number, text in enumerate(texts) for piece in _pieces(number, text)]
+        pieces = [(number, piece) for number, text in enumerate(texts) for piece in pieces_of(text)]
         # The pipeline was trained on running text: line breaks and indents would be its words.
-        docs = (self._nlp.make_doc(" ".join(_CHUNK.findall(piece.text))) for piece in pieces)
+        docs = (self._nlp.make_doc(" ".join(_CHUNK.findall(piece.text))) for _, piece in pieces)
         parsed: list[list[Located]] = [[] for _ in texts]
-        for piece, doc in zip(pieces, self._run(docs), strict=True):
-            parsed[piece.source].extend(_sentences(piece, doc))
+        for (number, piece), doc in zip(pieces, self._run(docs), strict=True):
+            parsed[number].extend(_sentences(piece, doc))
         self._forget_words()
         return parsed
 
@@ -131,16 +123,7 @@ def _load(pipeline: str, syntax: bool) -> Any:
     return nlp
 
 
-def _pieces(source: int, text: str) -> Iterator[_Piece]:
-    for start, end in paragraphs_of(text):
-        while end - start > MAX_PARAGRAPH:
-            stop, clean = cut(text, start)
-            yield _Piece(source, start, text[start:stop], None if clean else _CUT_NOTE)
-            start = stop
-        yield _Piece(source, start, text[start:end], None)
-
-
-def _sentences(piece: _Piece, doc: Any) -> Iterator[Located]:
+def _sentences(piece: Piece, doc: Any) -> Iterator[Located]:
     tokens = list(doc)
     words = [token.text for token in tokens]
     starts, ends = [], [0]

@@ -1,0 +1,176 @@
+"""CoNLL-U: sentences that are already parsed, a word a line."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from amortilp.tasks.sentence import Sentence
+from amortilp.text.passage import Passage, Record, encoding_note, unreadable
+from amortilp.textfiles import Line
+
+ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
+
+_COMMENT = re.compile(r"#\s*(newdoc(?: id)?|sent_id|text)\s*(?:=\s*(.*?)\s*)?$")
+_WORD_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_MISMATCH_NOTE = "the words do not spell the `# text` comment, so the text is made from the words"
+
+
+class _Token(NamedTuple):
+    """A stretch of the text and the words in it: one, or several as in "don't"."""
+
+    form: str
+    space_after: bool
+    words: list[list[str]]
+
+
+class _Malformed(Exception):
+    def __init__(self, line: Line, problem: str) -> None:
+        self.number, self.problem = line.number, problem
+
+
+def conllu_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+    """A record a sentence. A document's text is its sentences with a space between each two.
+
+    Until a `# newdoc` comment starts a document, each sentence is a document of its own.
+    """
+    document, offset = None, 0
+    for block in _blocks(lines):
+        matches = (_COMMENT.match(line.text) for line in block if line.text.startswith("#"))
+        comments = {match[1].removesuffix(" id"): match[2] for match in matches if match}
+        place = f"{name}:{block[0].number}"
+        if "newdoc" in comments:
+            document, offset = comments["newdoc"] or place, 0
+        if all(line.text.startswith("#") and not line.error for line in block):
+            continue
+        text = comments.get("text") or _spelled(block)
+        own = document or comments.get("sent_id") or place
+        yield Record(block[0].number, partial(_passage, own, offset, text, block))
+        offset += len(text) + 1 if document else 0
+
+
+def _blocks(lines: Iterable[Line]) -> Iterator[list[Line]]:
+    block: list[Line] = []
+    for line in lines:
+        if line.error or line.text.strip():
+            block.append(line)
+        elif block:
+            yield block
+            block = []
+    if block:
+        yield block
+
+
+def _passage(document: str, offset: int, text: str, block: list[Line]) -> Passage:
+    raw = "\n".join(line.text for line in block)
+    if bad := unreadable(document, raw, block):
+        return bad
+    try:
+        tokens = _tokens(block)
+        heads = _heads([word for token in tokens for word in token.words], block[0])
+    except _Malformed as error:
+        return Passage(document, error.number, raw, error=error.problem)
+    note = encoding_note(block)
+    try:
+        sentence = _sentence(text, tokens, heads)
+    except ValueError:
+        sentence, note = _sentence(_joined(tokens), tokens, heads), _MISMATCH_NOTE
+    return Passage(
+        document, block[0].number, sentence.text, offset, offset > 0, sentence=sentence, note=note
+    )
+
+
+def _tokens(block: list[Line]) -> list[_Token]:
+    tokens: list[_Token] = []
+    n_words = covered = 0
+    for line in block:
+        if line.text.startswith("#"):
+            continue
+        fields = _fields(line)
+        number = _WORD_ID.fullmatch(fields[ID])
+        if number and number[2] == ".":  # An empty node, which is not in the text.
+            continue
+        if not number or int(number[1]) != n_words + 1:
+            problem = f"the word's number is {fields[ID]} where {n_words + 1} should come"
+            raise _Malformed(line, f"{problem}: count from 1, with a blank line between sentences")
+        if n_words >= covered:
+            tokens.append(_Token(fields[FORM], "SpaceAfter=No" not in fields[MISC], []))
+            covered = int(number[3] or number[1])
+        if not number[2]:
+            tokens[-1].words.append(fields)
+            n_words += 1
+    if covered != n_words or not n_words:
+        raise _Malformed(block[-1], "the sentence ends before its words do")
+    return tokens
+
+
+def _fields(line: Line) -> list[str]:
+    """Editors turn tabs into spaces, which is harmless so long as no word holds one."""
+    text = line.text.strip()
+    fields = [field.strip() for field in text.split("\t")] if "\t" in text else text.split()
+    if len(fields) != 10:
+        raise _Malformed(line, f"CoNLL-U has 10 fields with tabs between them, not {len(fields)}")
+    if not fields[FORM]:
+        raise _Malformed(line, "the word is empty")
+    return fields
+
+
+def _heads(words: list[list[str]], first: Line) -> list[int]:
+    given = [word[HEAD] for word in words]
+    if set(given) == {"_"}:
+        return [-1] * len(words)
+    valid = {str(number): number - 1 for number in range(len(words) + 1)}
+    for number, head in enumerate(given, 1):
+        if head not in valid:
+            raise _Malformed(first, f"word {number} has the head {head}, which is not a word or 0")
+    heads, rooted = [valid[head] for head in given], {-1}
+    for word in range(len(heads)):
+        path = set()
+        while word not in rooted:
+            if word in path:
+                raise _Malformed(first, f"the heads form a cycle through word {word + 1}")
+            path.add(word)
+            word = heads[word]
+        rooted |= path
+    return heads
+
+
+def _sentence(text: str, tokens: list[_Token], heads: list[int]) -> Sentence:
+    starts, ends = zip(*_spans(text, tokens), strict=True)
+    words = [word for token in tokens for word in token.words]
+    lemmas, pos, tags, deps = (
+        ["" if word[field] == "_" else word[field] for word in words]
+        for field in (LEMMA, UPOS, XPOS, DEPREL)
+    )
+    forms = [word[FORM] for word in words]
+    return Sentence(text, forms, starts, ends, lemmas, pos, tags, heads, deps)
+
+
+def _spans(text: str, tokens: list[_Token]) -> Iterator[tuple[int, int]]:
+    """Where each word stands. Raises ValueError unless the tokens spell the text."""
+    end = 0
+    for token in tokens:
+        start = text.index(token.form, end)
+        if text[end:start].strip():
+            raise ValueError
+        end = start + len(token.form)
+        forms = [word[FORM] for word in token.words]
+        if "".join(forms) != token.form:  # As "du" is "de le": the words share the token.
+            yield from [(start, end)] * len(forms)
+            continue
+        for form in forms:
+            yield start, start + len(form)
+            start += len(form)
+    if text[end:].strip():
+        raise ValueError
+
+
+def _spelled(block: list[Line]) -> str:
+    try:
+        return _joined(_tokens(block))
+    except _Malformed:
+        return ""
+
+
+def _joined(tokens: list[_Token]) -> str:
+    return "".join(token.form + " " * token.space_after for token in tokens).rstrip()

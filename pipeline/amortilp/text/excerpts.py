@@ -1,0 +1,123 @@
+"""Divides files into ranges of lines, so that one large file can be spread over workers."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+from amortilp.corpus.location import File
+from amortilp.errors import InputError
+from amortilp.text.formats import records_of
+from amortilp.text.parquet import measure_parquet
+from amortilp.text.passage import Passage, Reading, Record
+from amortilp.textfiles import DAMAGE, open_bytes
+
+EXCERPT_BYTES = 512 << 10
+"""About ten seconds of parsing. A file of many times this size gets larger excerpts."""
+
+_BLOCK = 16 << 10
+# A word takes a line of CoNLL-U and needs no parsing, so there a byte is much less work.
+_CONLLU_SCALE = 8
+_RECORDS_TRIED = 100
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The records of a file that start on the lines from `first` up to `stop`, or to its end.
+
+    `size` is in bytes, uncompressed. With an `error`, the file cannot be read at all.
+    """
+
+    file: File
+    format: str
+    size: int
+    first: int = 1
+    stop: int | None = None
+    error: str | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.first == 1 and self.stop is None
+
+
+def excerpts_of(file: File, format: str, reading: Reading) -> list[Excerpt]:
+    """Excerpts of about equal size, decided by the file alone. Raises if it cannot be read."""
+    if format == "parquet":
+        n_rows, size = measure_parquet(file.location, reading)
+        n_shares = max(1, min(n_rows, _n_shares(size, format)))
+        firsts = [1 + n_rows * share // n_shares for share in range(n_shares)]
+    else:
+        _check_start(file, format, reading)
+        line_at_block, size = _count_lines(file)
+        n_shares = _n_shares(size, format)
+        blocks = (len(line_at_block) * share // n_shares for share in range(n_shares))
+        firsts = sorted({line_at_block[block] for block in blocks})
+    stops = [*firsts[1:], None]
+    return [
+        Excerpt(file, format, math.ceil(size / len(firsts)), first, stop)
+        for first, stop in zip(firsts, stops, strict=True)
+    ]
+
+
+class ExcerptReader:
+    """Reads excerpts, and keeps its place in the last file.
+
+    A compressed file can only be read from its start. Tasks come in order, so by going on from
+    where it stopped a worker passes through the file once, however many excerpts it takes.
+    """
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._place: tuple[Excerpt, Record, Iterator[Record]] | None = None
+
+    def passages(self, excerpt: Excerpt) -> Iterator[Passage]:
+        if excerpt.error:
+            yield Passage(excerpt.file.name, 0, "", error=excerpt.error)
+            return
+        record, records = self._start(excerpt)
+        while record is not None:
+            if excerpt.stop is not None and record.line >= excerpt.stop:
+                self._place = excerpt, record, records
+                return
+            if record.line >= excerpt.first:
+                yield record.read()
+            record = next(records, None)
+
+    def _start(self, excerpt: Excerpt) -> tuple[Record | None, Iterator[Record]]:
+        place, self._place, file = self._place, None, excerpt.file
+        if place is not None:
+            last, record, records = place
+            if last.file == file and last.stop is not None and last.stop <= excerpt.first:
+                return record, records
+        records = records_of(file.location, file.name, excerpt.format, self._reading, excerpt.first)
+        return next(records, None), records
+
+
+def _n_shares(size: int, format: str) -> int:
+    least = EXCERPT_BYTES * (_CONLLU_SCALE if format == "conllu" else 1)
+    return max(1, round(size / min(max(size / 32, least), 8 * least)))
+
+
+def _check_start(file: File, format: str, reading: Reading) -> None:
+    """Refuse a file with nothing readable at its start: it has another format or other fields."""
+    failure = None
+    for record in islice(records_of(file.location, file.name, format, reading), _RECORDS_TRIED):
+        passage = record.read()
+        if passage.error is None:
+            return
+        failure = failure or f"{file.name}, line {passage.line}: {passage.error}"
+    if failure:
+        raise InputError(failure)
+
+
+def _count_lines(file: File) -> tuple[list[int], int]:
+    """About which line each block of the file starts in, and the file's size."""
+    line_at_block, line, size = [], 1, 0
+    # The reader reports any damage at its line, after all that can be read.
+    with open_bytes(file.location) as stream, suppress(*DAMAGE):
+        while block := stream.read(_BLOCK):
+            line_at_block.append(line)
+            line += block.count(b"\n") or block.count(b"\r")
+            size += len(block)
+    return line_at_block or [1], size

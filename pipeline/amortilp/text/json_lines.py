@@ -1,0 +1,73 @@
+"""JSON Lines: an object a line, with the document's text and perhaps its id."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from amortilp.errors import InputError
+from amortilp.text.passage import Passage, Reading, Record, encoding_note, unreadable
+from amortilp.textfiles import Line
+
+# JSON can spell half of a character, as in a tweet that was cut in the middle of an emoji.
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE_NOTE = "U+FFFD stands for half of a surrogate pair"
+_REMEDY = "write one whole object on each line (`jq -c '.[]'` does that to an array)"
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def json_records(name: str, lines: Iterable[Line], reading: Reading) -> Iterator[Record]:
+    for line in lines:
+        if line.error or line.text.strip():
+            yield Record(line.number, partial(_passage, name, line, reading))
+
+
+def _passage(name: str, line: Line, reading: Reading) -> Passage:
+    document = f"{name}:{line.number}"
+    if bad := unreadable(document, line.text, [line]):
+        return bad
+    try:
+        fields = _fields(line.text)
+        document = _id(fields, reading) or document
+        text, n_halves = _SURROGATE.subn("\ufffd", _text(fields, reading))
+    except InputError as error:
+        return Passage(document, line.number, line.text, error=str(error))
+    note = _SURROGATE_NOTE if n_halves else encoding_note([line])
+    return Passage(document, line.number, text, note=note)
+
+
+def _fields(text: str) -> dict[str, Any]:
+    try:
+        value = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+        raise InputError(f"broken JSON ({problem}): {_REMEDY}") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"JSON that cannot be read ({error})") from None
+    if not isinstance(value, dict):
+        raise InputError(f"it is JSON but not an object: {_REMEDY}")
+    return value
+
+
+def _id(fields: dict[str, Any], reading: Reading) -> str | None:
+    if reading.id_column is not None:
+        _require(fields, reading.id_column, "--id-column")
+    value = fields.get(reading.id_column or "id")
+    if value is None:
+        return None
+    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else json.dumps(value)
+
+
+def _text(fields: dict[str, Any], reading: Reading) -> str:
+    _require(fields, reading.text_column, "--text-column")
+    value = fields[reading.text_column]
+    if value is not None and not isinstance(value, str):
+        raise InputError(f"the field {reading.text_column!r} must hold a string")
+    return value or ""
+
+
+def _require(fields: dict[str, Any], name: str, flag: str) -> None:
+    if name not in fields:
+        present = ", ".join(map(repr, list(fields)[:20])) or "none"
+        raise InputError(f"no field {name!r} (it has {present}): name the right one with {flag}")

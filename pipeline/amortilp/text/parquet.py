@@ -1,0 +1,106 @@
+"""Parquet: a row a document, with a column for its text and perhaps one for its id."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amortilp.corpus.location import Location
+from amortilp.errors import InputError
+from amortilp.text.passage import Passage, Reading, Record
+from amortilp.textfiles import open_bytes
+
+MAGIC = b"PAR1"
+_BATCH_ROWS = 256
+# Dictionary encoding hides the size of repeated text, and even a short document takes time.
+_MIN_ROW_BYTES = 50
+
+
+def parquet_records(
+    location: Location, name: str, reading: Reading, first: int
+) -> Iterator[Record]:
+    """The rows, numbered from 1, starting with the row group that holds row `first`."""
+    with _opened(location) as file:
+        columns, number = _columns(location, file.schema_arrow, reading), 1
+        for group in range(file.num_row_groups):
+            n_rows = file.metadata.row_group(group).num_rows
+            if number + n_rows <= first:
+                number += n_rows
+                continue
+            for batch in file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
+                for row in range(len(batch)):
+                    yield Record(number, partial(_passage, name, number, batch, row, columns))
+                    number += 1
+
+
+def measure_parquet(location: Location, reading: Reading) -> tuple[int, int]:
+    """The number of rows, and about how many bytes of text they hold."""
+    with _opened(location) as file:
+        _columns(location, file.schema_arrow, reading)
+        groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+        chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
+        size = sum(
+            chunk.total_uncompressed_size
+            for chunk in chunks
+            if chunk.path_in_schema == reading.text_column
+        )
+        return file.metadata.num_rows, max(size, file.metadata.num_rows * _MIN_ROW_BYTES)
+
+
+@contextmanager
+def _opened(location: Location) -> Iterator[pq.ParquetFile]:
+    with ExitStack() as stack:
+        stream = stack.enter_context(location.open())
+        if stream.read(len(MAGIC)) != MAGIC:
+            # Parquet is read by seeking to and fro, which a compressed stream cannot afford.
+            stream = stack.enter_context(tempfile.TemporaryFile())
+            with open_bytes(location) as compressed:
+                shutil.copyfileobj(compressed, stream)
+        try:
+            yield pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+        except pa.ArrowInvalid as error:
+            raise InputError(
+                f"{location} is not a whole Parquet file ({error}): copy it again"
+            ) from None
+
+
+def _columns(location: Location, schema: pa.Schema, reading: Reading) -> list[str]:
+    """The text's column, then the id's if there is one."""
+    for name, flag in ((reading.text_column, "--text-column"), (reading.id_column, "--id-column")):
+        if name is not None and name not in schema.names:
+            present = ", ".join(map(repr, schema.names))
+            raise InputError(
+                f"{location} has no column {name!r} (it has {present}): "
+                f"name the right one with {flag}"
+            )
+    kind = schema.field(reading.text_column).type
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary", "null"):
+        raise InputError(
+            f"{location}: the column {reading.text_column!r} holds {kind}, not strings"
+        )
+    id_column = reading.id_column or "id"
+    return [reading.text_column, *([id_column] if id_column in schema.names else [])]
+
+
+def _passage(
+    name: str, number: int, batch: pa.RecordBatch, row: int, columns: list[str]
+) -> Passage:
+    document = f"{name}:{number}"
+    try:
+        for column in columns[1:]:
+            document = _string(batch[column][row]) or document
+        return Passage(document, number, _string(batch[columns[0]][row]))
+    except UnicodeDecodeError:
+        return Passage(document, number, "", error="it is not valid UTF-8: write it as a string")
+
+
+def _string(scalar: pa.Scalar) -> str:
+    value = scalar.as_py()
+    if isinstance(value, bytes):
+        return value.decode()
+    return "" if value is None else str(value)

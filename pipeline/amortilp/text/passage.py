@@ -1,0 +1,83 @@
+"""What every reader of documents gives, and what it is told."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from amortilp.tasks.sentence import Sentence
+from amortilp.text.paragraphs import pieces_of
+from amortilp.textfiles import Line
+
+GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the user's files are to be read. None leaves the choice to each file's own content."""
+
+    format: str | None = None
+    encoding: str | None = None
+    text_column: str = "text"
+    id_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A document or a part of one; or, with an `error`, some input that could not be read.
+
+    Attributes:
+        id: The document's.
+        line: Where it starts in its file, from 1. In Parquet, its row. 0 is the whole file.
+        offset: Where `text` starts in the document.
+        continues: Whether an earlier passage has begun the document.
+        verbatim: Whether the lines of `text` are the file's own, so that they can be counted.
+        sentence: Its parse, if the file came with one. It is then a single sentence.
+    """
+
+    id: str
+    line: int
+    text: str
+    offset: int = 0
+    continues: bool = False
+    verbatim: bool = False
+    sentence: Sentence | None = None
+    note: str | None = None
+    error: str | None = None
+
+    def line_at(self, position: int) -> int:
+        """The line of the file to report for this position in `text`."""
+        return self.line + self.text.count("\n", 0, position) if self.verbatim else self.line
+
+
+class Record(NamedTuple):
+    """A passage that is found but not yet decoded, since a worker skips those of other tasks."""
+
+    line: int
+    read: Callable[[], Passage]
+
+
+def unreadable(document: str, text: str, lines: Iterable[Line]) -> Passage | None:
+    """The passage that reports the first of these lines that is not text, if there is one."""
+    bad = next((line for line in lines if line.error), None)
+    return None if bad is None else Passage(document, bad.number, text, error=bad.error)
+
+
+def encoding_note(lines: Iterable[Line]) -> str | None:
+    return GUESSED_NOTE if any(line.guessed for line in lines) else None
+
+
+def at_most(length: int, passages: Iterable[Passage]) -> Iterator[Passage]:
+    """The passages, with any longer one split into its paragraphs, so that memory stays flat."""
+    for passage in passages:
+        if len(passage.text.strip()) <= length or passage.error or passage.sentence:
+            yield passage
+            continue
+        for number, piece in enumerate(pieces_of(passage.text)):
+            yield replace(
+                passage,
+                line=passage.line_at(piece.start),
+                text=piece.text,
+                offset=passage.offset + piece.start,
+                continues=passage.continues or number > 0,
+                note=piece.note or passage.note,
+            )

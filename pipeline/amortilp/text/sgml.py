@@ -1,0 +1,87 @@
+"""Gigaword's SGML: `<DOC id="...">` elements that hold a headline, a dateline and text."""
+
+import html
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from html.entities import html5
+
+from amortilp.text.passage import Passage, Record, encoding_note, unreadable
+from amortilp.textfiles import Line
+
+OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
+_CLOSING = re.compile(r"</DOC>\Z", re.IGNORECASE)
+_BOUNDARY = re.compile(r"(?=<DOC[\s>])|(?<=</DOC>)", re.IGNORECASE)
+_ID = re.compile(
+    r"""\A<DOC[^>]*?\sid\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))|<DOCNO>\s*(.*?)\s*</DOCNO>""",
+    re.IGNORECASE,
+)
+_WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>.*?</DOCNO>|</DOC>\Z", re.IGNORECASE)
+_CONTENT = re.compile(
+    r"<(HEADLINE|DATELINE|TEXT)(?:\s[^>]*)?>(.*?)</\1>", re.IGNORECASE | re.DOTALL
+)
+# News text uses angle brackets of its own, as in ticker symbols, so only known tags are markup.
+_BREAK = re.compile(r"</?(?:P|HEADLINE|DATELINE|TEXT)(?:\s+\w+=[^>]*)?>", re.IGNORECASE)
+_ANY_TAG = re.compile(r"<[^<>]*>")
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|(\w+));")
+
+
+def sgml_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+    """A record a document, and one for any text that stands between documents."""
+    block: list[Line] = []
+    for piece in _split_at_documents(lines):
+        if block and OPENING.match(piece.text):
+            yield from _record(name, block)
+            block = []
+        if block or piece.error or piece.text.strip():
+            block.append(piece)
+        if _CLOSING.search(piece.text):
+            yield from _record(name, block)
+            block = []
+    yield from _record(name, block)
+
+
+def _split_at_documents(lines: Iterable[Line]) -> Iterator[Line]:
+    for line in lines:
+        if "<" in line.text:
+            yield from (line._replace(text=text) for text in _BOUNDARY.split(line.text) if text)
+        else:
+            yield line
+
+
+def _record(name: str, block: list[Line]) -> Iterator[Record]:
+    if any(
+        line.error or OPENING.match(line.text) or _ANY_TAG.sub("", line.text).strip()
+        for line in block
+    ):
+        yield Record(block[0].number, partial(_passage, name, block))
+
+
+def _passage(name: str, block: list[Line]) -> Passage:
+    markup, number = "\n".join(line.text for line in block), block[0].number
+    found = _ID.search(markup)
+    document = (found and found[found.lastindex or 0]) or f"{name}:{number}"
+    if bad := unreadable(document, markup, block):
+        return bad
+    if not OPENING.match(markup):
+        return Passage(document, number, markup, error="text outside any <DOC>: wrap it in one")
+    if not _CLOSING.search(markup):
+        return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
+    return Passage(document, number, _text_of(markup), note=encoding_note(block))
+
+
+def _text_of(markup: str) -> str:
+    """The headline, the dateline and the paragraphs, with a blank line between each two."""
+    elements = _CONTENT.findall(markup)
+    if any(tag.upper() == "TEXT" for tag, _ in elements):
+        contents = [content for _, content in elements]
+    else:
+        contents = [_WRAPPER.sub("", markup)]
+    paragraphs = (part.strip() for content in contents for part in _BREAK.split(content))
+    return _ENTITY.sub(_character, "\n\n".join(filter(None, paragraphs)))
+
+
+def _character(entity: re.Match[str]) -> str:
+    if entity[1] is None:
+        return html.unescape(entity[0])
+    return html5.get(f"{entity[1]};", entity[0])

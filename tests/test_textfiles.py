@@ -1,0 +1,92 @@
+import bz2
+import codecs
+import gzip
+import lzma
+
+import pytest
+
+from amortilp import InputError
+from amortilp.textfiles import check_encoding, plain_suffix, read_lines, read_text, scan_lines
+
+TEXT = "“Déjà vu,” said Zoë — €5.\n\nplain\n"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(data):
+        path = tmp_path / "file.txt"
+        path.write_bytes(data)
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, bz2.compress, lzma.compress])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_every_usual_way_to_save_a_file_reads_the_same(saved, compress, ending):
+    text = TEXT.replace("\n", ending)
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+    for data in [*map(text.encode, encodings), codecs.BOM_UTF16_BE + text.encode("utf-16-be")]:
+        assert read_text(saved(compress(data))) == TEXT
+
+
+def test_only_line_endings_end_lines(saved):
+    line = "a\u2028b\x85c\x0cd"
+    assert list(read_lines(saved(f"{line}\nlast".encode()))) == [(1, line), (2, "last")]
+
+
+def test_joined_files_may_each_have_their_own_mark_and_encoding(saved):
+    parts = [TEXT.encode(encoding) for encoding in ("utf-8-sig", "cp1252", "utf-8-sig")]
+    path = saved(b"".join(map(gzip.compress, parts)))
+    assert read_text(path) == TEXT * 3
+    assert [line.number for line in scan_lines(path) if line.guessed] == [4]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Привет, мир", "cp1251"), ("これは日本語です", "shift_jis"), ("这是中文", "gbk")],
+)
+def test_another_code_page_is_reported_unless_it_is_named(saved, text, encoding):
+    path = saved(f"first\n{text}\n".encode(encoding))
+    with pytest.raises(InputError, match=r"file\.txt, line 2: it is not valid UTF-8"):
+        read_text(path)
+    assert read_text(path, encoding) == f"first\n{text}\n"
+
+
+@pytest.mark.parametrize("bad", ["café ".encode() + b"\xc3", b"nul\0", b"\x81"])
+def test_a_bad_line_is_marked_and_the_rest_are_read(saved, bad):
+    lines = list(scan_lines(saved(b"before it\n" + bad + "\nnaïve\n".encode())))
+    assert [line.error is None for line in lines] == [True, False, True]
+    assert lines[2].text == "naïve"
+
+
+def test_a_file_that_is_cut_short_is_read_up_to_the_cut(saved):
+    whole = gzip.compress("".join(f"{number}\n" for number in range(1, 50_000)).encode())
+    *good, last = scan_lines(saved(whole[: len(whole) // 2]))
+    assert len(good) > 10_000
+    assert all(line.text == str(line.number) for line in good)
+    assert "cut short" in last.error
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [(b"%PDF-1.7", "a PDF file"), (b"PK\x03\x04", "zip archive"), (b"\x1f\x8b\x08", "cut short")],
+)
+def test_what_is_not_text_is_refused(saved, data, message):
+    with pytest.raises(InputError, match=message):
+        read_text(saved(data))
+
+
+def test_a_missing_file_and_an_unknown_encoding_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.txt: No such file"):
+        read_text(tmp_path / "absent.txt")
+    with pytest.raises(InputError, match="unknown encoding 'klingon'"):
+        check_encoding("klingon")
+
+
+def test_the_suffix_under_the_compression():
+    assert [plain_suffix(name) for name in ("a/News.JSONL.gz", "x.lp", "afp.gz")] == [
+        ".jsonl",
+        ".lp",
+        "",
+    ]

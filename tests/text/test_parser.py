@@ -1,0 +1,113 @@
+import sys
+
+import pytest
+
+from amortilp import InputError
+from amortilp.text import parser as parser_module
+from amortilp.text.paragraphs import MAX_PARAGRAPH, pieces_of
+from amortilp.text.parser import Parser, pipeline_version
+from texts import news_sentences, train_pipeline
+
+
+@pytest.fixture(scope="module")
+def spacy_pipeline(tmp_path_factory):
+    return train_pipeline(tmp_path_factory.mktemp("pipeline"))
+
+
+@pytest.fixture(scope="module")
+def parser(spacy_pipeline):
+    return Parser(spacy_pipeline)
+
+
+def assert_covers(text, located):
+    """Every sentence and word is where it says, and only white space is left out."""
+    for offset, sentence, _ in located:
+        assert text[offset:].startswith(sentence.text)
+        spans = zip(sentence.starts, sentence.ends, strict=True)
+        assert [sentence.text[start:end] for start, end in spans] == sentence.words
+        assert all(-1 <= head < len(sentence) for head in sentence.heads)
+    words = [word for _, sentence, _ in located for word in sentence.words]
+    assert "".join(words) == "".join(text.split())
+
+
+def test_wrapped_text_parses_as_running_text_does(parser):
+    text = "  Oswald killed\r\n  Kennedy.  Ruby\u00a0lived in\tDallas.\n"
+    (located,) = parser.parse([text])
+    assert_covers(text, located)
+    for (_, sentence, _), expected in zip(located, news_sentences()[:2], strict=True):
+        assert (sentence.words, sentence.heads) == (expected.words, expected.heads)
+        assert (sentence.tags, sentence.lemmas) == (expected.tags, expected.lemmas)
+
+
+def test_empty_texts_keep_their_place(parser):
+    assert list(map(len, parser.parse(["", "Good news!", " \n "]))) == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    "text", ["word " * 10_000, "x" * 50_000, "!" * 1000 + " 😀\x00\x1b"], ids=len
+)
+def test_nothing_is_lost_from_text_without_sentences(parser, text):
+    (located,) = parser.parse([text])
+    assert_covers(text, located)
+    assert sum(note is not None for _, _, note in located) == len(text) // MAX_PARAGRAPH
+
+
+def test_words_that_are_given_stay_one_sentence(parser):
+    words = ["Oswald", "killed", "Kennedy", ".", "Ruby", "lived", "in", "New York", "."]
+    sentence, empty = parser.parse_words([words, []])
+    assert (sentence.words, sentence.heads.count(-1), len(empty)) == (words, 1, 0)
+
+
+def test_only_the_components_in_use_run(spacy_pipeline, parser, tmp_path):
+    import spacy
+
+    assert parser._nlp.pipe_names == ["tagger", "parser", "attribute_ruler"]
+    nlp = spacy.load(spacy_pipeline)
+    nlp.add_pipe("sentencizer")
+    nlp.to_disk(tmp_path)
+    (located,) = Parser(str(tmp_path), syntax=False).parse(["Good news! Ruby lived in Dallas."])
+    assert [(s.tags[0], set(s.deps)) for _, s, _ in located] == [("JJ", {""}), ("NNP", {""})]
+
+
+def test_the_vocabulary_does_not_grow_for_ever(spacy_pipeline, monkeypatch):
+    parser = Parser(spacy_pipeline)
+    limit = len(parser._nlp.vocab.strings) + 100
+    monkeypatch.setattr(parser_module, "_MAX_STRINGS", limit)
+    parser.parse([" ".join(f"word{number}" for number in range(200))])
+    assert len(parser._nlp.vocab.strings) <= limit
+
+
+def test_a_pipeline_with_no_parser_is_refused(tmp_path):
+    import spacy
+
+    spacy.blank("en").to_disk(tmp_path)
+    with pytest.raises(InputError, match="has no dependency parser"):
+        Parser(str(tmp_path))
+
+
+def test_what_is_missing_comes_with_the_command_to_install_it(monkeypatch):
+    with pytest.raises(InputError, match=r"python\S* -m spacy download en_absent_sm$"):
+        pipeline_version("en_absent_sm")
+    monkeypatch.setitem(sys.modules, "spacy", None)
+    with pytest.raises(InputError, match=r"-m pip install 'spacy>=3.8' && .* en_core_web_sm$"):
+        pipeline_version()
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        ("Wrapped by\nJohn.\r\n \r\nNext.", ["Wrapped by\nJohn.", "Next."]),
+        ("TITLE\n    First\n  line.\n    Second", ["TITLE", "First\n  line.", "Second"]),
+        ("- met\n  John", ["- met\n  John"]),
+        ("hanging\n    indent", ["hanging\n    indent"]),
+    ],
+)
+def test_paragraphs(text, pieces):
+    assert [piece.text for piece in pieces_of(text)] == pieces
+
+
+def test_an_overlong_paragraph_is_cut_between_sentences():
+    sentence = "Mr. Smith met J. Doe today. "
+    pieces = list(pieces_of(sentence * 2000))
+    assert len(pieces) == 3
+    assert all(piece.start % len(sentence) == 0 and piece.note is None for piece in pieces)
