@@ -1,0 +1,1 @@
+"""Shows the rows of an output to a person."""
