@@ -87,7 +87,7 @@ def problem_of(n_vars, rows, **options):
 
 
 def random_problem(rng, sense="max"):
-    """Up to 10 variables under a mix of groups, logic and weighted rows; now and then infeasible."""
+    """Up to 10 variables under groups, logic and weighted rows; now and then infeasible."""
     n_vars = int(rng.integers(1, 11))
     rows = _random_groups(rng, n_vars) if rng.random() < 0.6 else []
     anchor = rng.random(n_vars) < 0.3

@@ -20,6 +20,7 @@ COMMANDS: dict[str, str] = {
     "annotate": "amortilp_jobs.annotate:annotate",
     "show": "amortilp_jobs.show:show",
     "report": "amortilp_jobs.report:report",
+    "bench": "amortilp_jobs.bench.command:bench",
     "demo": "amortilp_jobs.demo:demo",
     "train": "amortilp_jobs.train:train",
     "prune": "amortilp_jobs.prune:prune",

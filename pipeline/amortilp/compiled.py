@@ -1,12 +1,14 @@
 """Decorators for the hot loops: compiled by numba on first use and cached on disk."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,12 +23,10 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(function, _nrt=True)
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    try:
+def _compile(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # If no folder is writable, each process compiles for itself.
         compiled._cache = _FolderCache(function)
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, compiled)
     return cast(Function, compiled)
 
 
@@ -36,6 +36,16 @@ class _FolderCache(FunctionCache):
     numba's own watches only the kernel's file, so after an upgrade a kernel could keep running
     the old code of another that it calls. Kernels call only kernels of their own folder.
     """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba would first load its whole compiler, which takes longer than a short job's work.
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # A full disk costs the next process a compilation, no more.
+            super().save_overload(sig, data)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         folder = Path(self._py_func.__code__.co_filename).parent

@@ -20,8 +20,8 @@ class Worksheet:
     """
 
     def __init__(self, batch: Batch, forbid_below: float | None) -> None:
-        self.offsets = np.require(batch.offsets, np.int64, "CW")
-        self.scores = self._given = np.require(batch.scores, np.float64, "CW")
+        self.offsets = np.require(batch.offsets, np.int64, ["C", "W"])
+        self.scores = self._given = np.require(batch.scores, np.float64, ["C", "W"])
         self.chosen = np.zeros(len(self.scores), np.bool_)
         self.step = np.zeros(len(batch), np.int8)
         self.status = np.zeros(len(batch), np.int8)

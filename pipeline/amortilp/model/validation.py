@@ -41,7 +41,7 @@ def csr_of(matrix: Any) -> tuple[int, Ints, Ints, Floats]:
             "for no constraints, give numpy.zeros((0, n_vars))"
         )
     n_rows, n_vars = matrix.shape
-    check_size(n_vars, n_rows, matrix.nnz if sparse else np.count_nonzero(matrix))
+    check_size(n_vars, n_rows, matrix.nnz if sparse else int(np.count_nonzero(matrix)))
     if sparse:
         csr = matrix.tocsr()
         return n_vars, csr.indptr, csr.indices, csr.data

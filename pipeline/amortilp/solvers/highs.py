@@ -97,7 +97,7 @@ class Highs:
         n_vars = len(objective)
         highs.setOptionValue("time_limit", limit)
         highs.changeColsCost(n_vars, self._columns, objective)
-        highs.changeColsBounds(n_vars, self._columns, np.zeros(n_vars), 1.0 - masked)
+        highs.changeColsBounds(n_vars, self._columns, np.zeros(n_vars), np.where(masked, 0.0, 1.0))
         try:
             for cut in cuts:
                 variables, signs, upper = cut.as_row()

@@ -1,0 +1,39 @@
+"""A benchmark's results as a table for the terminal."""
+
+from typing import Any
+
+_HEADINGS = ("Method", "Instances", "Time each", "Relative", "To solver", "Objectives")
+
+
+def table(results: dict[str, Any]) -> str:
+    """Times are given relative to the first method's."""
+    methods = results["methods"]
+    lines = [_HEADINGS, *(_cells(each, methods[0]["seconds_an_instance"]) for each in methods)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join(
+            [line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])],
+        ).rstrip()
+        for line in lines
+    )
+
+
+def duration(seconds: float) -> str:
+    for unit, factor in ("µs", 1e6), ("ms", 1e3):
+        if seconds * factor < 999.5:
+            return f"{seconds * factor:.3g} {unit}"
+    return f"{seconds:.1f} s"
+
+
+def _cells(method: dict[str, Any], unit: float) -> tuple[str, ...]:
+    counters, disagreements = method["counters"], method["disagreements"]
+    relative = method["seconds_an_instance"] / unit
+    share = counters and 100 * counters["solver_instances"] / counters["instances"]
+    return (
+        method["method"],
+        f"{method['coverage']} {method['instances']:,}",
+        duration(method["seconds_an_instance"]),
+        f"{relative:,.0f}" if relative >= 100 else f"{relative:.3g}",
+        "" if counters is None else f"{share:.3g}%",
+        {None: "", 0: "agree"}.get(disagreements, f"{disagreements} DIFFER"),
+    )

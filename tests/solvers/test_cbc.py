@@ -1,0 +1,73 @@
+"""CBC as a process that can be missing, crash or hang."""
+
+import tempfile
+
+import psutil
+import pytest
+
+from amortilp import Amortizer, SolverError, Structure
+from amortilp.solvers import cbc
+
+STRUCTURE = Structure([[2, 3, 4]], 0, 5)
+SCORES = [3, 4, 6]
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    folder = tmp_path / "with a space"
+    folder.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    return folder
+
+
+@pytest.fixture
+def replace_cbc(tmp_path, monkeypatch):
+    def replace(script):
+        program = tmp_path / "cbc"
+        program.write_text(f"#!/bin/sh\nreal='{cbc.find_cbc()}'\n{script}\n")
+        program.chmod(0o755)
+        monkeypatch.setenv("AMORTILP_CBC", str(program))
+
+    return replace
+
+
+def solve(**options):
+    return Amortizer(scheme="none", **options).solve(STRUCTURE, SCORES)
+
+
+def test_it_runs_under_a_path_with_a_space_and_leaves_nothing(scratch):
+    assert solve().objective == 7
+    assert not list(scratch.iterdir())
+
+
+def test_a_missing_program_is_refused_at_once(monkeypatch, tmp_path):
+    monkeypatch.setenv("AMORTILP_CBC", str(tmp_path / "absent"))
+    with pytest.raises(SolverError, match="AMORTILP_CBC names"):
+        Amortizer()
+
+
+def test_a_crash_is_reported_with_its_cause(replace_cbc, scratch):
+    replace_cbc("echo 'out of memory' >&2; exit 3")
+    result = solve()
+    assert (result.status, result.selected) == ("unsolved", None)
+    assert result.error == "CBC crashed with exit status 3 and no answer: out of memory"
+    assert not list(scratch.iterdir())
+
+
+def test_a_hung_process_is_killed_after_the_time_limit(replace_cbc, scratch, tmp_path):
+    replace_cbc(f"echo $$ > '{tmp_path}/pid'; exec sleep 600")
+    result = solve(time_limit=0.1)
+    assert result.status == "unsolved"
+    assert "was killed" in result.error
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+    assert not list(scratch.iterdir())
+
+
+def test_a_crash_without_preprocessing_is_retried_with_it(replace_cbc):
+    replace_cbc('case "$*" in *"preprocess off"*) exit 1;; esac; exec "$real" "$@"')
+    assert solve().objective == 7
+
+
+def test_infeasible_from_preprocessing_alone_is_not_believed(replace_cbc):
+    replace_cbc('case "$*" in *"preprocess off"*) exit 1;; esac; echo Infeasible > answer')
+    assert solve().objective == 7

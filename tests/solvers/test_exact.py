@@ -1,0 +1,141 @@
+"""One contract for both solvers."""
+
+import numpy as np
+import pytest
+
+from amortilp import Amortizer, Structure
+from amortilp.model.structure import definition_of
+from amortilp.solvers import exact
+from amortilp.solvers.backend import Run
+from amortilp.solvers.exact import ExactSolver
+from oracle import INF, problem_of, random_problem, random_scores
+
+
+@pytest.fixture(params=["cbc", "highs"])
+def solver(request):
+    return request.param
+
+
+def solver_for(problem, solver):
+    return ExactSolver(definition_of(problem.structure).equivalence_class, solver)
+
+
+def check_optimum_and_margin(problem, solver, scores):
+    outcome = solver.solve(scores)
+    if problem.optimum(scores) == -INF:
+        assert outcome.status == "infeasible"
+        return
+    assert outcome.status == "optimal"
+    tolerance = problem.tolerance(scores)
+    assert problem.loss(scores, outcome.y) <= tolerance / 10
+    true_margin = min(problem.margin(scores, outcome.y), 1e290)
+    margin = solver.margin(scores, outcome.y)
+    assert true_margin - tolerance - 1e-9 * abs(true_margin) <= margin <= true_margin
+
+
+def knapsack(rng, n_vars=12):
+    weights = rng.integers(1, 30, (2, n_vars))
+    return problem_of(n_vars, [(-INF, dict(enumerate(row)), row.sum() // 2) for row in weights])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_optimum_and_margin_match_enumeration(solver, seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(12):
+        problem = random_problem(rng)
+        exact_solver = solver_for(problem, solver)
+        for scores in random_scores(rng, problem.n_vars, 4):
+            check_optimum_and_margin(problem, exact_solver, scores)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-6, 1, 1e6])
+def test_near_ties_at_any_scale(solver, scale):
+    rng = np.random.default_rng(0)
+    for tie in 10.0 ** np.arange(-9, -3):
+        problem = knapsack(rng)
+        scores = scale * (rng.integers(1, 4, 12) + tie * rng.normal(size=12))
+        check_optimum_and_margin(problem, solver_for(problem, solver), scores)
+
+
+@pytest.mark.parametrize("mask", [-1e9, -1e30, np.finfo(float).min])
+def test_large_masks_do_not_drown_the_other_scores(solver, mask):
+    problem = problem_of(4, [(2, dict.fromkeys(range(4), 1), 2)])
+    for scores in [1, 1 + 1e-7, 1 + 2e-7, mask], [0, -300, -300.001, mask]:
+        check_optimum_and_margin(problem, solver_for(problem, solver), np.array(scores))
+
+
+def test_a_row_holds_within_1e_9_and_no_further(solver):
+    for excess, best in (5e-10, 2), (2e-9, 1), (1e-8, 1):
+        problem = problem_of(3, [(-INF, dict.fromkeys(range(3), 0.5 + excess / 2), 1)])
+        assert solver_for(problem, solver).solve(np.ones(3)).value == best
+
+
+def test_a_structure_with_no_variables(solver):
+    engine = Amortizer(scheme="margin", solver=solver)
+    assert engine.solve(Structure(np.zeros((0, 0)), [], []), []).selected == []
+    assert engine.solve(Structure(np.zeros((1, 0)), 1, 1), []).status == "infeasible"
+
+
+def test_a_time_limit_gives_unsolved_with_an_honest_bound_and_publishes_nothing(solver):
+    # A market split problem, which branch and bound cannot finish, with a feasible point at 0.
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 100, (6, 60)).astype(float)
+    planted = rng.random(60) < 0.5
+    structure = Structure(weights, -INF, weights @ planted)
+    engine = Amortizer(scheme="margin", solver=solver, time_limit=0.3)
+    for _ in range(2):
+        result = engine.solve(structure, weights.sum(axis=0))
+        assert (result.status, result.source) == ("unsolved", None)
+        assert "time limit" in result.error
+        if result.y is not None:
+            assert (weights @ result.y <= weights @ planted).all()
+            assert result.objective + result.loss_bound >= (weights @ planted).sum()
+
+
+class Scripted:
+    """A solver whose first runs give set answers, and whose later ones are real."""
+
+    build = "scripted"
+
+    def __init__(self, monkeypatch, answers):
+        self.answers, self.open_real = answers, exact.open_backend
+        monkeypatch.setattr(exact, "open_backend", self.open)
+
+    def open(self, *arguments):
+        self.real = self.open_real(*arguments)
+        return self
+
+    def maximize(self, objective, *rest):
+        answer = self.answers.pop(0) if self.answers else None
+        return answer(objective) if answer else self.real.maximize(objective, *rest)
+
+
+AT_MOST_TWO = problem_of(4, [(-INF, dict.fromkeys(range(4), 1), 2)])
+SCORES = np.array([4.0, 3.0, 2.0, 1.0])
+
+
+def claims(*selected, finished=True):
+    y = np.isin(np.arange(4), selected)
+    return lambda objective: Run(finished, y, objective @ y if finished else objective.sum())
+
+
+def test_an_infeasible_answer_from_a_solver_is_not_believed(monkeypatch):
+    Scripted(monkeypatch, [claims(0, 1, 2)])
+    assert (
+        Amortizer(scheme="none", solver="highs").solve(AT_MOST_TWO.structure, SCORES).objective == 7
+    )
+
+
+def test_a_second_solve_that_beats_the_first_corrects_it(monkeypatch, caplog):
+    Scripted(monkeypatch, [claims(2, 3)])
+    result = Amortizer(scheme="margin", solver="highs").solve(AT_MOST_TWO.structure, SCORES)
+    assert result.selected == [0, 1]
+    assert "a second solve beat" in caplog.text
+
+
+def test_a_second_solve_that_times_out_gives_its_bound_and_not_its_incumbent(monkeypatch):
+    Scripted(monkeypatch, [None, claims(2, 3, finished=False)])
+    solver = solver_for(AT_MOST_TWO, "highs")
+    outcome, margin = solver.with_margin(SCORES, solver.solve(SCORES), solve=True)
+    assert outcome.status == "optimal"
+    assert -1e-8 < margin <= 0
