@@ -2,8 +2,9 @@
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import kernel
-from amortilp.proofs.groups import Groups
-from amortilp.proofs.margin import entry_proves
+from amortilp.proofs.groups import Groups, value_of
+from amortilp.proofs.margin import entry_proves, regret
+from amortilp.proofs.tolerance import TOLERANCE, scale_of
 
 _NONE = -1
 
@@ -41,11 +42,18 @@ def _find_prover(
     start: int,
     stop: int,
 ) -> int:
-    """The first kept entry from `start` up to `stop` that proves `entry`."""
+    """The first kept entry from `start` up to `stop` that proves `entry`.
+
+    Most pairs are far apart, and `regret` alone turns them down after a group or two.
+    """
+    wanted = scores[entry]
+    slack = TOLERANCE * scale_of(wanted, value_of(wanted, y))
     for other in range(start, stop):
-        if prover[other] == other and entry_proves(
-            groups, scores[entry], scores[other], y, margins[other]
-        ):
+        if prover[other] != other:
+            continue
+        near = margins[other] + slack
+        is_near = regret(groups, wanted, scores[other], y, near) <= near
+        if is_near and entry_proves(groups, wanted, scores[other], y, margins[other]):
             return other
     return _NONE
 
