@@ -11,7 +11,7 @@ import pyarrow as pa
 from amortilp.corpus.layout import Columns
 from amortilp.corpus.location import Location
 from amortilp.corpus.output import output_batch, output_schema
-from amortilp.corpus.ranges import RANGE_ROWS, RowRange
+from amortilp.corpus.ranges import RowRange
 from amortilp.corpus.reader import InstanceReader
 from amortilp.corpus.structures import StructureTable
 from amortilp.corpus.survey import Shard, structures_folder, survey
@@ -32,7 +32,7 @@ class SolveJob(Job):
             raise InputError(f"--part-rows must be at least 1, not {part_rows}")
         self.source = Location.of(corpus)
         self._columns = columns or Columns()
-        self._part_rows = part_rows or RANGE_ROWS
+        self._part_rows = part_rows
         self._origins: dict[str, str] = {}
         self._structures_digest = ""
 

@@ -20,6 +20,7 @@ from amortilp.corpus.redaction import redact
 from amortilp.errors import InputError
 from amortilp_jobs import signals
 
+_NOISY_LOGGERS = ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio")
 _LOCAL_CONFIG = {
     # The driver decides what to retry. Dask's own retries would kill three more workers.
     "distributed.scheduler.allowed-failures": 0,
@@ -30,7 +31,7 @@ _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     # A local worker's death is seen at once. One that is silent is busy, or was suspended.
     "distributed.scheduler.worker-ttl": None,
-    "logging": {"distributed": "critical", "tornado": "critical", "asyncio": "critical"},
+    "logging": dict.fromkeys(_NOISY_LOGGERS, "critical"),
 }
 
 
@@ -49,7 +50,7 @@ def connect(workers: int, scheduler: str | None) -> Iterator[Client]:
 def _quiet() -> Iterator[None]:
     """Dask reports a lost worker in pages of tracebacks; the driver does it in a line."""
     with ExitStack() as stack:
-        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+        for logger in map(logging.getLogger, _NOISY_LOGGERS):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
         yield
@@ -75,12 +76,7 @@ def _local(workers: int) -> Iterator[Client]:
             stack.callback(cluster.close)
             stack.callback(_kill_workers, cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))
-        client.run(_forget_temporary_folder)
         yield client
-
-
-def _forget_temporary_folder() -> None:
-    tempfile.tempdir = None
 
 
 @contextmanager

@@ -73,7 +73,8 @@ class _Dispatch:
                 assignments = self._round(deque(assignments), tasks_a_thread)
             for assignment in assignments:
                 self._ledger.record(assignment, Outcome(assignment.part, error=KILLER))
-            self._client.run(end_run, self._order.run, on_error="ignore")
+            with suppress(OSError):
+                self._client.run(end_run, self._order.run, on_error="ignore")
         except (OSError, CancelledError):
             self._ledger.stopped_by = self._ledger.stopped_by or LOST
         finally:

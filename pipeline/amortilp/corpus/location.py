@@ -119,7 +119,10 @@ class Location:
         if self.is_local:
             return Path(self.url).open("rb")
         with self._remote() as (fs, path):
-            return fs.open(path, "rb", block_size=4 << 20)
+            file = fs.open(path, "rb", block_size=4 << 20)
+        with suppress(AttributeError):
+            file.fs = fs  # An archive closes its files when nothing refers to it any more.
+        return file
 
     def read(self) -> bytes:
         with self.open() as file:

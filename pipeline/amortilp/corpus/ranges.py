@@ -12,7 +12,9 @@ from amortilp.corpus.formats import open_parquet
 from amortilp.corpus.location import File
 from amortilp.errors import InputError
 
-RANGE_ROWS = 50_000
+RANGE_ROWS = (10_000, 50_000)
+"""The bounds on the size at which a shard is cut, which is otherwise a quarter of its rows."""
+
 RANGE_BYTES = 128 << 20
 BATCH_ROWS = 50_000
 BATCH_BYTES = 24 << 20
@@ -39,9 +41,10 @@ class RowRange:
         return f"{self.file.name} rows {self.start:0{width}}-{self.stop - 1:0{width}}"
 
 
-def cut(file: File, metadata: pq.FileMetaData, most_rows: int = RANGE_ROWS) -> list[RowRange]:
+def cut(file: File, metadata: pq.FileMetaData, most_rows: int | None) -> list[RowRange]:
     """Join small row groups and split large ones."""
     total, ranges = metadata.num_rows, []
+    most_rows = most_rows or min(max(math.ceil(total / 4), RANGE_ROWS[0]), RANGE_ROWS[1])
     first = start = position = 0
     filled = 0.0
     for index in range(metadata.num_row_groups):

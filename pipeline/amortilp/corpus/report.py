@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import amortilp
-from amortilp.corpus.formats import map_files, read_json, write_json
+from amortilp.corpus.formats import FORMAT, FORMAT_KEY, map_files, read_json, write_json
 from amortilp.corpus.location import Location
 from amortilp.corpus.manifest import Expected, Manifest
 from amortilp.corpus.parts import ForeignFile, Receipt, failure_name, read_receipt
@@ -114,6 +114,7 @@ class Report:
 
     def to_json(self) -> dict[str, Any]:
         return {
+            FORMAT_KEY: FORMAT,
             "version": amortilp.__version__,
             "kind": self.manifest.kind,
             "input": self.manifest.input,

@@ -8,7 +8,7 @@ import pyarrow as pa
 from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
 from amortilp.corpus.layout import Columns, Types, carries_constraints, given_columns, shard_types
 from amortilp.corpus.location import File, Location
-from amortilp.corpus.ranges import RANGE_ROWS, RowRange, cut
+from amortilp.corpus.ranges import RowRange, cut
 from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
 from amortilp.errors import InputError
 
@@ -33,7 +33,7 @@ class Survey:
     origins: dict[str, str]
 
 
-def survey(corpus: Location, columns: Columns, most_rows: int = RANGE_ROWS) -> Survey:
+def survey(corpus: Location, columns: Columns, most_rows: int | None = None) -> Survey:
     """Raises `InputError` for a missing column, a malformed structure or nothing to read."""
     if len(set(vars(columns).values())) < 3:
         raise InputError("the id, the structure and the scores must be three different columns")
@@ -73,7 +73,7 @@ def _shard_files(corpus: Location) -> list[File]:
     )
 
 
-def _look_at(file: File, columns: Columns, most_rows: int) -> Shard:
+def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
     try:
         with open_parquet(file.location) as parquet:
             schema, ranges = parquet.schema_arrow, cut(file, parquet.metadata, most_rows)

@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pyarrow as pa
 
-from amortilp.arrays import offsets_of
 from amortilp.corpus import arrow
 from amortilp.corpus.location import Location
 from amortilp.corpus.shard_file import ShardFile
 from amortilp.corpus.structures import FOLDER, digest_of
-from amortilp.corpus.writer_arguments import check_lengths, column, flattened, more_columns
+from amortilp.corpus.writer_arguments import check_rows, column, more_columns
 from amortilp.engine.batch import Batch
+from amortilp.engine.packing import pack
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure, definition_of
 
@@ -80,27 +80,7 @@ class CorpusWriter:
         Raises:
             InputError: The lengths do not agree, or the types differ from earlier calls'.
         """
-        if self._closed:
-            raise InputError("the writer is closed")
-        id_array = column("ids", ids)
-        each = [structures] * len(id_array) if isinstance(structures, Structure) else [*structures]
-        lengths, values = flattened(scores)
-        check_lengths(id_array, each, lengths)
-        if not each:
-            return
-        names = {structure: self._name(structure) for structure in dict.fromkeys(each)}
-        given = {
-            "id": id_array,
-            "structure": arrow.from_texts([names[structure] for structure in each]),
-            "scores": arrow.from_ragged(offsets_of(lengths), arrow.from_numbers(values)),
-        }
-        records = self._conformed(given | more_columns(columns or {}, len(each)))
-        new = {name: structure for structure, name in names.items() if name not in self._written}
-        if new:
-            rows = [_structure_row(name, structure) for name, structure in new.items()]
-            self._structures.add(pa.RecordBatch.from_pylist(rows, _STRUCTURES))
-            self._written.update(new)
-        self._instances.add(records)
+        self._add(ids, pack(structures, scores), columns or {})
 
     def close(self) -> None:
         """Publish the shard: its structures first, so that no reader meets an unknown one."""
@@ -120,6 +100,26 @@ class CorpusWriter:
         if kind is None:
             self.close()
         self._discard()
+
+    def _add(self, ids: Any, batch: Batch, columns: Mapping[str, Any]) -> None:
+        if self._closed:
+            raise InputError("the writer is closed")
+        id_array = column("ids", ids)
+        check_rows(id_array, batch)
+        if not len(batch):
+            return
+        names = [self._name(structure) for structure in batch.structures]
+        given = {
+            "id": id_array,
+            "structure": arrow.from_codes(names, batch.structure_index),
+            "scores": arrow.from_ragged(batch.offsets, arrow.from_numbers(batch.scores.copy())),
+        }
+        records = self._conformed(given | more_columns(columns, len(batch)))
+        named = dict(zip(names, batch.structures, strict=True))
+        if new := [_structure_row(*item) for item in named.items() if item[0] not in self._written]:
+            self._structures.add(pa.RecordBatch.from_pylist(new, _STRUCTURES))
+            self._written.update(names)
+        self._instances.add(records)
 
     def _discard(self) -> None:
         self._closed = True
@@ -151,8 +151,7 @@ class CorpusWriter:
 
 def add_batch(writer: CorpusWriter, ids: Sequence[str] | Sequence[int], batch: Batch) -> None:
     """Add the instances of an engine's batch, which has no row in error."""
-    structures = [batch.structures[index] for index in batch.structure_index.tolist()]
-    writer.add(ids, structures, np.split(batch.scores, batch.offsets)[1:-1])
+    writer._add(ids, batch, {})
 
 
 def remove_shard(folder: Location, shard: int | str) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from amortilp.corpus.structures import CONSTRAINT_COLUMNS
+from amortilp.engine.batch import Batch
 from amortilp.errors import InputError
-from amortilp.model.structure import Structure
 
 
 def column(what: str, values: Any) -> pa.Array:
@@ -34,35 +34,13 @@ def more_columns(columns: Mapping[str, Any], length: int) -> dict[str, pa.Array]
     return arrays
 
 
-def flattened(scores: Any) -> tuple[list[int], Any]:
-    """The length of each row of scores, and a copy of all their values."""
-    try:
-        if len(getattr(scores, "shape", ())) == 2:
-            matrix = np.array(
-                scores.toarray() if hasattr(scores, "toarray") else scores, np.float64
-            )
-            return [matrix.shape[1]] * len(matrix), matrix.ravel()
-        rows = [np.asarray(row, np.float64) for row in scores]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"scores must be a matrix or rows of numbers: {error}") from None
-    if any(row.ndim != 1 for row in rows):
-        raise InputError("scores must hold one flat row of numbers for each instance")
-    return [len(row) for row in rows], np.concatenate([np.zeros(0), *rows])
-
-
-def check_lengths(ids: pa.Array, structures: list[Structure], lengths: list[int]) -> None:
-    if not len(ids) == len(structures) == len(lengths):
-        raise InputError(
-            f"there are {len(ids)} ids, {len(structures)} structures "
-            f"and {len(lengths)} rows of scores"
-        )
-    for row, (structure, length) in enumerate(zip(structures, lengths, strict=True)):
-        if not isinstance(structure, Structure):
-            raise InputError(
-                f"structures must be amortilp.Structure, not {type(structure).__name__}"
-            )
-        if length != structure.n_vars:
-            raise InputError(
-                f"row {row} (id {ids[row].as_py()!r}) has {length} scores for "
-                f"{structure.n_vars} variables"
-            )
+def check_rows(ids: pa.Array, batch: Batch) -> None:
+    """Catch a mistake while its author can still see it, and not after the corpus is written."""
+    if len(ids) != len(batch):
+        raise InputError(f"there are {len(ids)} ids for {len(batch)} rows of scores")
+    lengths = np.diff(batch.offsets)
+    n_vars = np.array([structure.n_vars for structure in batch.structures])[batch.structure_index]
+    if bad := [*batch.errors, *np.flatnonzero(lengths != n_vars).tolist()]:
+        row = min(bad)
+        why = batch.errors.get(row, f"there are {lengths[row]} scores for {n_vars[row]} variables")
+        raise InputError(f"row {row} (id {ids[row].as_py()!r}): {why}")
