@@ -6,7 +6,6 @@ gap fully. It maximises, and returns None if it finds no optimum.
 
 from collections.abc import Callable
 from functools import cache
-from itertools import pairwise
 from typing import Any, Protocol
 
 import highspy
@@ -15,7 +14,7 @@ import pulp
 
 from amortilp.arrays import Flags, Floats
 from amortilp.model.structure import Structure, definition_of
-from amortilp.solvers.cbc import find_cbc
+from amortilp.solvers.cbc import find_cbc, pulp_model
 from amortilp.solvers.highs import load_model
 
 
@@ -31,30 +30,16 @@ PeerFactory = Callable[[Structure, bool], Peer]
 
 class PulpCbc:
     def __init__(self, structure: Structure, presolve: bool) -> None:
-        rows = definition_of(structure).rows
         options = [] if presolve else ["preprocess off"]
         self._cbc = pulp.COIN_CMD(path=find_cbc(), msg=False, gapRel=0, gapAbs=0, options=options)
-        self._problem = problem = pulp.LpProblem("peer", pulp.LpMaximize)
-        self._x = x = [
-            problem.add_variable(f"x{index}", 0, 1, "Integer") for index in range(structure.n_vars)
-        ]
-        terms = list(zip(rows.coefficients.tolist(), rows.indices.tolist(), strict=True))
-        for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
-            activity = pulp.lpSum(weight * x[index] for weight, index in terms[start:end])
-            lower, upper = float(rows.lower[row]), float(rows.upper[row])
-            if lower == upper:
-                problem += activity == upper
-            if -np.inf < lower < upper:
-                problem += activity >= lower
-            if lower < upper < np.inf:
-                problem += activity <= upper
+        self._problem, self._x = pulp_model(structure.n_vars, definition_of(structure).rows)
 
     def solve(self, scores: Floats, allowed: Flags | None) -> Flags | None:
         if allowed is not None:
             for variable, upper in zip(self._x, allowed.tolist(), strict=True):
                 variable.upBound = int(upper)
-        terms = zip(scores.tolist(), self._x, strict=True)
-        self._problem.setObjective(pulp.lpSum(score * variable for score, variable in terms))
+        terms = zip((-scores).tolist(), self._x, strict=True)
+        self._problem.setObjective(pulp.lpSum(cost * variable for cost, variable in terms))
         try:
             ended = self._problem.solve(self._cbc)
         except pulp.PulpSolverError:

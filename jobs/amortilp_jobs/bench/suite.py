@@ -109,7 +109,7 @@ class Suite:
 
 
 def _solutions_by_size(batch: Batch, answers: list[Answers]) -> list[dict[str, int]]:
-    """For each number of variables, how many instances there are and how many distinct solutions."""
+    """How many instances, and how many distinct solutions, each number of variables has."""
     sizes = iter(np.diff(batch.offsets).tolist())
     solutions: defaultdict[int, Counter[bytes]] = defaultdict(Counter)
     for each in answers:

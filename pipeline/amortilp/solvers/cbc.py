@@ -101,8 +101,8 @@ class Cbc:
                 answer = Path(folder, "answer")
                 if process.returncode != 0 or not answer.exists():
                     raise _Crash(_describe_crash(process))
-                if version := re.search(r"Version: *(\S+)", process.stdout):
-                    self.build = f"CBC {version[1]}"
+                if version := re.search(r"Version: *(\S+).*\s*Build Date: *(.*\S)", process.stdout):
+                    self.build = f"CBC {version[1]} ({version[2]})"
                 return _read_run(answer.read_text(errors="replace"), process.stdout, n_vars)
         except subprocess.TimeoutExpired:
             raise SolverError("CBC did not stop at the time limit and was killed") from None
@@ -110,15 +110,14 @@ class Cbc:
             raise SolverError(f"CBC could not run in {tempfile.gettempdir()}: {error}") from None
 
 
-def _constraints_text(n_vars: int, rows: Rows) -> str:
-    """Everything after `Subject To` in the LP file that PuLP writes for these rows."""
+def pulp_model(n_vars: int, rows: Rows) -> tuple[pulp.LpProblem, list[pulp.LpVariable]]:
+    """A PuLP problem with these rows and no objective yet, and its variables."""
     problem = pulp.LpProblem("model")
-    x = [problem.add_variable(f"x{index}", cat="Binary") for index in range(n_vars)]
-    problem += pulp.lpSum(x)
-    problem += x[0] <= 1, "any"  # CBC cannot read a model with no rows.
-    terms = list(zip(rows.coefficients.tolist(), rows.indices.tolist(), strict=True))
+    x = [problem.add_variable(f"x{index}", 0, 1, "Integer") for index in range(n_vars)]
+    pairs = zip(rows.coefficients.tolist(), rows.indices.tolist(), strict=True)
+    terms = [x[index] if weight == 1 else weight * x[index] for weight, index in pairs]
     for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
-        activity = pulp.lpSum(weight * x[index] for weight, index in terms[start:end])
+        activity = pulp.lpSum(terms[start:end])
         lower, upper = float(rows.lower[row]), float(rows.upper[row])
         if lower == upper:
             problem += activity == upper, f"equal{row}"
@@ -126,6 +125,14 @@ def _constraints_text(n_vars: int, rows: Rows) -> str:
             problem += activity >= lower, f"lower{row}"
         if lower < upper < np.inf:
             problem += activity <= upper, f"upper{row}"
+    return problem, x
+
+
+def _constraints_text(n_vars: int, rows: Rows) -> str:
+    """Everything after `Subject To` in the LP file that PuLP writes for these rows."""
+    problem, x = pulp_model(n_vars, rows)
+    problem += pulp.lpSum(x)  # PuLP declares only the variables that it sees used.
+    problem += x[0] <= 1, "any"  # CBC cannot read a model with no rows.
     try:
         with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:
             path = Path(folder, "model.lp")
