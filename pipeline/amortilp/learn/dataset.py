@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from amortilp.arrays import Flags, Floats, Ints, offsets_of
 from amortilp.errors import InputError
@@ -15,7 +16,8 @@ from amortilp.model.structure import Structure, definition_of
 class Variables(NamedTuple):
     """The variables of all examples. Example `i` has those from `offsets[i]` to `offsets[i + 1]`.
 
-    `indptr`, `indices` and `values` hold the features of all parts in CSR form.
+    `indptr`, `indices` and `values` hold the features of all parts in CSR form. Unsigned indices
+    spare the innermost loops numba's test for negative ones.
     """
 
     offsets: Ints
@@ -24,8 +26,8 @@ class Variables(NamedTuple):
     gold: Flags
     loss: Floats
     forbidden: Flags
-    indptr: Ints
-    indices: Ints
+    indptr: NDArray[np.uint64]
+    indices: NDArray[np.uint32]
     values: Floats
 
 
@@ -66,10 +68,10 @@ def pack(examples: Sequence[Example], golds: Sequence[Flags]) -> Dataset:
     """Join at least one example, each with its gold solution."""
     n_features = _shared_width(examples)
     indices = np.concatenate([example.features.indices for example in examples])
-    used = np.zeros(n_features, np.bool_)
-    used[indices] = True
+    columns, renumbered = _in_order_of_appearance(indices, n_features)
     offsets = offsets_of([len(example.part) for example in examples])
     first_part = offsets_of([example.features.shape[0] for example in examples])[:-1]
+    lengths = np.concatenate([np.diff(example.features.indptr) for example in examples])
     variables = Variables(
         offsets=offsets,
         part=np.concatenate([e.part for e in examples]) + first_part.repeat(np.diff(offsets)),
@@ -77,14 +79,27 @@ def pack(examples: Sequence[Example], golds: Sequence[Flags]) -> Dataset:
         gold=np.concatenate(golds),
         loss=np.concatenate([example.loss for example in examples]),
         forbidden=np.concatenate([example.forbidden for example in examples]),
-        indptr=offsets_of(np.concatenate([np.diff(e.features.indptr) for e in examples])),
-        indices=(used.cumsum() - 1)[indices],
+        indptr=offsets_of(lengths).astype(np.uint64),
+        indices=renumbered,
         values=np.concatenate([e.features.data for e in examples], dtype=np.float64),
     )
     place: dict[Structure, int] = {}
     index = np.array([place.setdefault(example.structure, len(place)) for example in examples])
     n_labels = int(variables.label.max(initial=UNSCORED)) + 1
-    return Dataset(variables, list(place), index, np.flatnonzero(used), n_features, n_labels)
+    return Dataset(variables, list(place), index, columns, n_features, n_labels)
+
+
+def _in_order_of_appearance(indices: Ints, n_features: int) -> tuple[Ints, NDArray[np.uint32]]:
+    """The columns in use, and `indices` as places among them.
+
+    Most features are rare, so this order puts the weights of one example side by side in memory.
+    """
+    first = np.full(n_features, len(indices))
+    np.minimum.at(first, indices, np.arange(len(indices)))
+    columns = indices[np.sort(first[first < len(indices)])].astype(np.int64)
+    place = np.zeros(n_features, np.uint32)
+    place[columns] = np.arange(len(columns))
+    return columns, place[indices]
 
 
 def _shared_width(examples: Sequence[Example]) -> int:

@@ -1,11 +1,13 @@
 """The L2-loss structured SVM, by dual coordinate descent with amortized inference (AI-DCD).
 
 An epoch finds each example's most violating solution, adds those that beat their working sets,
-and then raises the dual over the working sets. The weights stand still during inference, so the
-engine gets large batches, and an exact epoch gives the true primal objective at no extra cost.
+and then raises the dual over the working sets. After the first few epochs the weights stand still
+during inference, so the engine gets large batches, and an exact epoch gives the true primal
+objective at no extra cost.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,13 +19,21 @@ from amortilp.learn.dual import Dual
 from amortilp.learn.history import History
 from amortilp.learn.inference import Inference
 
-ASCENT_SHARE = 0.1
+ASCENT_SHARE = 0.4
 """An epoch's ascent stops at this share of the gap that its inference found."""
+
+MAX_SWEEPS = 200
+
+WARM_EPOCHS, WARM_BATCHES, FIRST_BATCH = 4, 8, 16
+"""The first epochs move the weights after each of several batches, which grow from a small one.
+
+A whole epoch at poor weights yields poor solutions, and instances that are slow to solve.
+"""
 
 
 @dataclass(frozen=True)
 class _Search:
-    """What an epoch's inference found: the new solutions, and each example's largest violation."""
+    """What inference found: the new solutions, and each example's largest known violation."""
 
     examples: Ints
     mistakes: Ints
@@ -48,10 +58,20 @@ def train_svm(
     """
     dual, inference = Dual(dataset, C), Inference(dataset, engine, augmented=True)
     levels = list(epsilons)
-    for epochs_left in reversed(range(max_epochs)):
-        last = not levels or not epochs_left
+    engine.epsilon = levels[0]
+    for epoch in range(min(WARM_EPOCHS, max_epochs - 1)):
+        updates = 0
+        for first, end in _warm_batches(len(dataset), growing=epoch == 0):
+            search = _search(dataset, inference, dual, first, end)
+            dual.add(search.examples, search.mistakes)
+            dual.ascend(0.0, 1, random)
+            updates += len(search.examples)
+        history.record(updates, dual_objective=dual.objective())
+
+    while True:
+        last = not levels or len(history.epochs) == max_epochs - 1
         engine.epsilon = 0.0 if last else levels[0]
-        search = _search(dataset, inference, dual)
+        search = _search(dataset, inference, dual, 0, len(dataset))
         primal, bound = dual.primal_objective(search.violations), dual.objective()
         gap = max(primal - bound, 0.0) / primal if primal else 0.0
         done = last or (search.exact and gap <= tol)
@@ -62,25 +82,32 @@ def train_svm(
             duality_gap=gap if search.exact else None,
         )
         if done:
-            break
+            return dual.weights
         if gap <= tol:
             levels.pop(0)
         dual.add(search.examples, search.mistakes)
-        dual.ascend(ASCENT_SHARE * min(max(gap, tol) * primal, bound or np.inf), random)
-    return dual.weights
+        dual.ascend(ASCENT_SHARE * min(max(gap, tol) * primal, bound), MAX_SWEEPS, random)
 
 
-def _search(dataset: Dataset, inference: Inference, dual: Dual) -> _Search:
+def _warm_batches(n_examples: int, *, growing: bool) -> Iterator[tuple[int, int]]:
+    full = max(math.ceil(n_examples / WARM_BATCHES), FIRST_BATCH)
+    first, size = 0, FIRST_BATCH if growing else full
+    while first < n_examples:
+        yield first, min(first + size, n_examples)
+        first, size = first + size, min(2 * size, full)
+
+
+def _search(dataset: Dataset, inference: Inference, dual: Dual, first: int, end: int) -> _Search:
     offsets = dataset.variables.offsets
     violations = dual.largest_violations()
     examples, mistakes, exact = [], [], True
-    for found in inference.of_all(dual.weights):
-        end = found.first + len(found.violation)
-        held = violations[found.first : end]
+    for found in inference.of_many(dual.weights, first, end):
+        stop = found.first + len(found.violation)
+        held = violations[found.first : stop]
         inference.check(found, held)
         # The allowance keeps a held solution from coming back as new through rounding.
         new = found.violation > np.maximum(held, 0.0) * (1 + 1e-10) + 1e-12
-        wrong = found.wrong & new.repeat(np.diff(offsets[found.first : end + 1]))
+        wrong = found.wrong & new.repeat(np.diff(offsets[found.first : stop + 1]))
         examples.append(found.first + np.flatnonzero(new))
         mistakes.append(offsets[found.first] + np.flatnonzero(wrong))
         np.maximum(held, found.violation, out=held)

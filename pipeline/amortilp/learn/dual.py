@@ -7,32 +7,22 @@
 Any α gives a lower bound on the optimum and any w an upper one, once ξ is known exactly.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from amortilp.arrays import Floats, Ints, offsets_of, take_runs
+from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import kernel
 from amortilp.learn.dataset import Dataset, Variables
-from amortilp.learn.linear import along, squared_length, step
+from amortilp.learn.linear import add_signed
+from amortilp.learn.working_sets import WorkingSets, along, empty_sets, renewed, score_support
 
-IDLE_EPOCHS = 5
-"""A solution whose α stays 0 for this many epochs leaves its working set."""
+IDLE_LIMIT = 5
+"""A solution whose α stays 0 through this many rounds of inference leaves its working set."""
 
-SWEEPS_A_ROUND = 4
-MAX_ROUNDS = 250
+TURNS = 3
+"""A visit to an example goes through its coordinates this many times."""
 
-
-class Held(NamedTuple):
-    """All working sets. Solution `j` makes `mistakes[offsets[j]:offsets[j + 1]]`."""
-
-    offsets: Ints
-    mistakes: Ints
-    example: Ints
-    loss: Floats
-    squared_length: Floats
-    alpha: Floats
-    idle: Ints
+LAGGING, EXTRA_VISITS = 3.0, 3
+"""An example with this many times the mean gap gets these extra visits after a sweep."""
 
 
 class Dual:
@@ -42,13 +32,13 @@ class Dual:
         self.weights = dataset.zero_weights()
         self._zeros = dataset.zero_weights()
         self._variables = dataset.variables
+        self._scratch = np.empty(len(dataset.variables.gold))
         self._C = C
-        self._totals = np.zeros(len(dataset))
-        none, no_numbers = np.zeros(0, np.int64), np.zeros(0)
-        self._held = Held(offsets_of([]), none, none, no_numbers, no_numbers, no_numbers, none)
+        self._sets = empty_sets(len(dataset))
 
     def objective(self) -> float:
-        gain = self._held.alpha @ self._held.loss - self._totals @ self._totals / (4 * self._C)
+        totals = np.bincount(self._sets.example, self._sets.alpha)
+        gain = self._sets.alpha @ self._sets.loss - totals @ totals / (4 * self._C)
         return float(gain - np.vdot(self.weights, self.weights) / 2)
 
     def primal_objective(self, violations: Floats) -> float:
@@ -58,86 +48,113 @@ class Dual:
 
     def largest_violations(self) -> Floats:
         """The largest violation in each working set, and -inf in an empty one."""
-        return self._largest(self._violations())
-
-    def add(self, examples: Ints, mistakes: Ints) -> None:
-        """Hold a new solution for each of `examples`. Both arrays are in ascending order."""
-        starts = np.searchsorted(mistakes, self._variables.offsets[examples])
-        offsets = np.append(starts, len(mistakes))
-        loss, lengths = np.empty((2, len(examples)))
-        _measure(self._variables, offsets, mistakes, self._zeros, loss, lengths)
-        new = (mistakes, examples, loss, lengths, np.zeros_like(loss), np.zeros_like(examples))
-        self._held = Held(
-            np.append(self._held.offsets[:-1], offsets + self._held.offsets[-1]),
-            *(np.concatenate(pair) for pair in zip(self._held[1:], new, strict=True)),
-        )
-
-    def ascend(self, gap: float, random: np.random.Generator) -> None:
-        """Raise the dual until it is within `gap` of the primal over the working sets."""
-        held = self._held
-        for _ in range(MAX_ROUNDS):
-            violations = self._violations()
-            if self.primal_objective(self._largest(violations)) - self.objective() <= gap:
-                break
-            # Most α stay at 0, so a round visits only those that would move now.
-            rising = violations > self._totals[held.example] / (2 * self._C)
-            active = np.flatnonzero(rising | (held.alpha > 0))
-            for _ in range(SWEEPS_A_ROUND):
-                random.shuffle(active)
-                _sweep(self._variables, held, active, self._C, self._totals, self.weights)
-        self._drop_idle()
-
-    def _violations(self) -> Floats:
-        violations = np.empty(len(self._held.alpha))
-        _write_violations(self._variables, self._held, self.weights, violations)
-        return violations
-
-    def _largest(self, violations: Floats) -> Floats:
-        largest = np.full(len(self._totals), -np.inf)
-        np.maximum.at(largest, self._held.example, violations)
+        largest = np.full(len(self._sets.starts) - 1, -np.inf)
+        _raise_to_violations(self._variables, self._sets, self.weights, self._scratch, largest)
         return largest
 
-    def _drop_idle(self) -> None:
-        held = self._held._replace(idle=np.where(self._held.alpha > 0, 0, self._held.idle + 1))
-        kept = np.flatnonzero(held.idle < IDLE_EPOCHS)
-        offsets, places = take_runs(held.offsets, kept)
-        self._held = Held(offsets, held.mistakes[places], *(array[kept] for array in held[2:]))
+    def add(self, examples: Ints, mistakes: Ints) -> None:
+        """Hold a new solution for each of `examples`, and let go of those that have been idle."""
+        sets = self._sets._replace(idle=np.where(self._sets.alpha > 0, 0, self._sets.idle + 1))
+        kept = sets.idle < IDLE_LIMIT
+        self._sets = renewed(sets, self._variables, kept, examples, mistakes, self._zeros)
+
+    def ascend(self, gap: float, max_sweeps: int, random: np.random.Generator) -> None:
+        """Raise the dual until it is within about `gap` of the primal over the working sets."""
+        sets = self._sets
+        gaps = np.zeros(len(sets.starts) - 1)
+        scratch = self._scratch, *np.empty((2, len(sets.alpha)))
+
+        def visit(chosen: Flags) -> None:
+            order = random.permutation(np.flatnonzero(chosen))
+            _visit_each(self._variables, sets, order, self._C, self.weights, gaps, *scratch)
+
+        for _ in range(max_sweeps):
+            visit(np.diff(sets.starts) > 0)
+            if gaps.sum() <= gap:
+                break
+            for _ in range(EXTRA_VISITS):
+                visit(gaps > LAGGING * gaps.mean())
 
 
 @kernel
-def _sweep(
-    variables: Variables, held: Held, order: Ints, C: float, totals: Floats, weights: Floats
-) -> None:
-    """Maximise the dual exactly along each α in turn."""
-    for j in order:
-        mistakes, example = held.mistakes[held.offsets[j] : held.offsets[j + 1]], held.example[j]
-        slope = held.loss[j] - along(variables, weights, mistakes) - totals[example] / (2 * C)
-        change = max(slope / (held.squared_length[j] + 1 / (2 * C)), -held.alpha[j])
-        if change != 0.0:
-            held.alpha[j] += change
-            totals[example] += change
-            step(variables, weights, mistakes, change)
-
-
-@kernel
-def _write_violations(variables: Variables, held: Held, weights: Floats, out: Floats) -> None:
-    for j in range(len(out)):
-        mistakes = held.mistakes[held.offsets[j] : held.offsets[j + 1]]
-        out[j] = held.loss[j] - along(variables, weights, mistakes)
-
-
-@kernel
-def _measure(
+def _visit_each(
     variables: Variables,
-    offsets: Ints,
-    mistakes: Ints,
-    zeros: Floats,
-    loss: Floats,
-    lengths: Floats,
+    sets: WorkingSets,
+    order: Ints,
+    C: float,
+    weights: Floats,
+    gaps: Floats,
+    scratch: Floats,
+    slopes: Floats,
+    changes: Floats,
 ) -> None:
-    for j in range(len(loss)):
-        own = mistakes[offsets[j] : offsets[j + 1]]
-        lengths[j] = squared_length(variables, own, zeros)
-        loss[j] = 0.0
-        for v in own:
-            loss[j] += variables.loss[v]
+    """Raise the dual over each example's α, and note in `gaps` the duality gap found there.
+
+    With `A` the sum of its α, an example's share of the gap is `Cξ² + A²/4C − Σ α violation`.
+    """
+    for example in order:
+        first, end = sets.starts[example], sets.starts[example + 1]
+        score_support(variables, sets, example, weights, scratch)
+        slack, paid, total = 0.0, 0.0, sets.alpha[first:end].sum()
+        for j in range(first, end):
+            violation = sets.loss[j] - along(sets, j, scratch)
+            slack = max(slack, violation)
+            paid += sets.alpha[j] * violation
+            slopes[j] = violation - total / (2 * C)
+        gaps[example] = C * slack**2 + total**2 / (4 * C) - paid
+        if slack > 0 or total > 0:
+            _ascend_within(sets, first, end, C, slopes, changes)
+            _move_weights(variables, sets, example, changes, weights, scratch)
+
+
+@kernel
+def _ascend_within(
+    sets: WorkingSets, first: int, end: int, C: float, slopes: Floats, changes: Floats
+) -> None:
+    """Maximise the dual along each α of one set in turn.
+
+    The products of the directions keep the slopes current, so a step does not touch the weights.
+    """
+    changes[first:end] = 0.0
+    ridge = 1 / (2 * C)
+    for _ in range(TURNS):
+        for j in range(first, end):
+            row = sets.gram_offsets[j] - first
+            change = max(slopes[j] / (sets.gram[row + j] + ridge), -sets.alpha[j])
+            if change != 0.0:
+                sets.alpha[j] += change
+                changes[j] += change
+                for other in range(first, end):
+                    slopes[other] -= change * (sets.gram[row + other] + ridge)
+
+
+@kernel
+def _move_weights(
+    variables: Variables,
+    sets: WorkingSets,
+    example: int,
+    changes: Floats,
+    weights: Floats,
+    sizes: Floats,
+) -> None:
+    """`weights += Σ change · direction`, with one step for each variable."""
+    support = sets.support[sets.support_offsets[example] : sets.support_offsets[example + 1]]
+    for v in support:
+        sizes[v] = 0.0
+    for j in range(sets.starts[example], sets.starts[example + 1]):
+        if changes[j] != 0.0:
+            for v in sets.mistakes[sets.offsets[j] : sets.offsets[j + 1]]:
+                sizes[v] += changes[j]
+    for v in support:
+        if sizes[v] != 0.0:
+            add_signed(variables, weights, v, sizes[v])
+
+
+@kernel
+def _raise_to_violations(
+    variables: Variables, sets: WorkingSets, weights: Floats, scratch: Floats, largest: Floats
+) -> None:
+    for example in range(len(largest)):
+        score_support(variables, sets, example, weights, scratch)
+        for j in range(sets.starts[example], sets.starts[example + 1]):
+            largest[example] = max(largest[example], sets.loss[j] - along(sets, j, scratch))

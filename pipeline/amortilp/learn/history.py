@@ -12,8 +12,8 @@ from amortilp.engine.engine import Engine
 class Epoch:
     """One inference call for each example. Calls and seconds are running totals.
 
-    `primal_objective` and `duality_gap` are None unless every answer of the epoch was exact, and
-    the perceptron has no objective at all.
+    `primal_objective` and `duality_gap` are None unless the weights stood still and every answer
+    was exact. The perceptron has no objective at all.
     """
 
     number: int

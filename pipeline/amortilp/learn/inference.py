@@ -52,9 +52,9 @@ class Inference:
         signs = np.array([-1.0 if s.sense == "min" else 1.0 for s in dataset.structures])
         self._sign = signs[dataset.structure_index].repeat(np.diff(dataset.variables.offsets))
 
-    def of_all(self, weights: Floats) -> Iterator[Found]:
-        for first in range(0, len(self._dataset), BATCH_EXAMPLES):
-            yield self.of_range(weights, first, min(first + BATCH_EXAMPLES, len(self._dataset)))
+    def of_many(self, weights: Floats, first: int, end: int) -> Iterator[Found]:
+        for start in range(first, end, BATCH_EXAMPLES):
+            yield self.of_range(weights, start, min(start + BATCH_EXAMPLES, end))
 
     def of_range(self, weights: Floats, first: int, end: int) -> Found:
         dataset, variables = self._dataset, self._dataset.variables

@@ -5,6 +5,8 @@ direction is `φ(gold) − φ(solution)`: the features of each variable that it 
 each that it wrongly selects, under their labels.
 """
 
+import numpy as np
+
 from amortilp.arrays import Floats, Ints
 from amortilp.compiled import kernel
 from amortilp.learn.dataset import Variables
@@ -16,7 +18,7 @@ def score_of(variables: Variables, weights: Floats, v: int) -> float:
     total = 0.0
     if label >= 0:
         for term in range(variables.indptr[part], variables.indptr[part + 1]):
-            total += variables.values[term] * weights[variables.indices[term], label]
+            total += variables.values[term] * weights[variables.indices[term], np.uint64(label)]
     return total
 
 
@@ -37,35 +39,33 @@ def write_scores(
 
 
 @kernel
-def along(variables: Variables, weights: Floats, mistakes: Ints) -> float:
-    """`weights · direction`: by how much the gold solution outscores this one."""
-    total = 0.0
-    for v in mistakes:
-        score = score_of(variables, weights, v)
-        total += score if variables.gold[v] else -score
-    return total
+def signed_score(variables: Variables, weights: Floats, v: int) -> float:
+    """What a mistake on `v` adds to `weights · direction`."""
+    score = score_of(variables, weights, v)
+    return score if variables.gold[v] else -score
+
+
+@kernel
+def add_signed(variables: Variables, weights: Floats, v: int, size: float) -> None:
+    """Add `size` times what a mistake on `v` adds to a direction."""
+    label, part = variables.label[v], variables.part[v]
+    if label >= 0:
+        signed = size if variables.gold[v] else -size
+        for term in range(variables.indptr[part], variables.indptr[part + 1]):
+            weights[variables.indices[term], np.uint64(label)] += signed * variables.values[term]
+
+
+@kernel
+def clear(variables: Variables, weights: Floats, v: int) -> None:
+    """Zero the weights that score `v`."""
+    label, part = variables.label[v], variables.part[v]
+    if label >= 0:
+        for term in range(variables.indptr[part], variables.indptr[part + 1]):
+            weights[variables.indices[term], np.uint64(label)] = 0.0
 
 
 @kernel
 def step(variables: Variables, weights: Floats, mistakes: Ints, size: float) -> None:
     """`weights += size · direction`."""
     for v in mistakes:
-        label, part = variables.label[v], variables.part[v]
-        if label >= 0:
-            signed = size if variables.gold[v] else -size
-            for term in range(variables.indptr[part], variables.indptr[part + 1]):
-                weights[variables.indices[term], label] += signed * variables.values[term]
-
-
-@kernel
-def squared_length(variables: Variables, mistakes: Ints, zeros: Floats) -> float:
-    """`‖direction‖²`. `zeros` has the weights' shape and is left as it was found."""
-    step(variables, zeros, mistakes, 1.0)
-    total = 0.0
-    for v in mistakes:
-        label, part = variables.label[v], variables.part[v]
-        if label >= 0:
-            for term in range(variables.indptr[part], variables.indptr[part + 1]):
-                total += zeros[variables.indices[term], label] ** 2
-                zeros[variables.indices[term], label] = 0.0
-    return total
+        add_signed(variables, weights, v, size)

@@ -35,6 +35,6 @@ def best_solutions(examples: list[Example], weights: Floats, engine: Engine) -> 
         )
     narrow = dataset.zero_weights()
     narrow[:, : weights.shape[1]] = weights[dataset.columns, : dataset.n_labels]
-    found = Inference(dataset, engine, augmented=False).of_all(narrow)
+    found = Inference(dataset, engine, augmented=False).of_many(narrow, 0, len(dataset))
     selected = np.concatenate([batch.wrong for batch in found])
     return np.split(selected, dataset.variables.offsets[1:-1])

@@ -1,8 +1,8 @@
 """Finds and reads multi-label data. The format is told from the content, not from the name."""
 
-import os
 from collections.abc import Sequence
 from contextlib import closing
+from os import PathLike
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,12 +10,12 @@ from amortilp.errors import InputError
 from amortilp.tasks.multilabel.arff import read_arff
 from amortilp.tasks.multilabel.libsvm import read_libsvm
 from amortilp.tasks.multilabel.table import Table
-from amortilp.textfiles import Location, read_lines, read_text
+from amortilp.textfiles import read_lines, read_text
 
 
-def read_table(path: Location, labels: int | Sequence[str] | None = None) -> Table:
+def read_table(path: str | PathLike[str], labels: int | Sequence[str] | None = None) -> Table:
     """An ARFF or LIBSVM file. `labels` is as for `read_arff`; LIBSVM has no need of it."""
-    name = os.fspath(path)
+    name = str(path)
     starts = (text.strip()[:1] for _, text in read_lines(path))
     with closing(starts):
         is_arff = next((start for start in starts if start not in "%#"), "") == "@"
@@ -26,7 +26,7 @@ def read_table(path: Location, labels: int | Sequence[str] | None = None) -> Tab
     return table
 
 
-def check_features(table: Table, path: Location, trained: Sequence[str]) -> None:
+def check_features(table: Table, path: str | PathLike[str], trained: Sequence[str]) -> None:
     """Refuse a file whose features are not those that a model is trained on."""
     own = set(table.feature_names)
     lacking = [name for name in trained if name not in own]

@@ -14,7 +14,6 @@ from amortilp.learn.example import Example
 from amortilp.tasks.multilabel.model import MultiLabelModel, best_labels, examples_of
 from amortilp.tasks.multilabel.reading import check_features, files_in, labels_of, read_table
 from amortilp.tasks.multilabel.table import Table
-from amortilp.textfiles import Location
 
 HELD_OUT = 5
 """Without a test file, one row in this many is held out."""
@@ -24,7 +23,7 @@ MAX_VARIABLES = 30_000_000
 
 
 def load(
-    path: Location, test_path: Location | None = None, labels: str | None = None
+    path: str | Path, test_path: str | Path | None = None, labels: str | None = None
 ) -> tuple[Table, Table]:
     """The training rows and the test rows."""
     if Path(path).is_dir():

@@ -1,0 +1,111 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from amortilp import InputError, MultiLabelModel
+from amortilp_jobs import cli
+
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        cli.main([str(argument) for argument in arguments])
+    return stopped.value.code
+
+
+def train(data, model, *options):
+    return run("train", data, model, "--task", "multilabel", *options)
+
+
+def report_of(model):
+    return json.loads((model / "_report.json").read_text())
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Each of three labels is present when its own feature is positive."""
+    lines = [
+        ",".join(map(str, np.flatnonzero(row > 0)))
+        + "".join(f" {index}:{value:.3f}" for index, value in enumerate(row, 1))
+        for row in np.random.default_rng(0).normal(size=(80, 3))
+    ]
+    path = tmp_path / "data.svm"
+    path.write_text("\n".join(lines))
+    return path
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--epsilon", "adaptive"],
+        ["--epsilon", "0.1", "--scheme", "theorem1"],
+        ["--learner", "perceptron", "--epochs", "4"],
+        ["--learner", "independent"],
+    ],
+)
+def test_trains_a_multilabel_model(data, tmp_path, capsys, options):
+    folder = tmp_path / "models" / "new"
+    assert train(data, folder, *options) == 0
+    report = report_of(folder)
+    assert report.keys() >= {"instances", "solver_instances", "primal_objective", "duality_gap"}
+    assert report["instances"] == 64 * report.get("epochs", 0)
+    assert report["f1"] > 85
+    assert f"f1 {report['f1']:.1f}" in capsys.readouterr().out
+    model = MultiLabelModel.load(folder)
+    assert model.predict([[2, -2, 2], [-2, 2, -2]]).tolist() == [[1, 0, 1], [0, 1, 0]]
+    assert model.predict(data).shape == (80, 3)
+
+
+def test_pairwise_terms_overrule_the_labels_own_scores():
+    own, bias, pairs = [[1, -0.5, 0.8]], [[0, 0, 0]], [[0, 1, -2], [0, 0, 0], [0, 0, 0]]
+    model = MultiLabelModel(("x",), ("a", "b", "c"), np.array(own + bias + pairs, float))
+    assert model.predict([[1], [10]]).tolist() == [[1, 1, 0], [1, 0, 1]]
+
+
+def test_retraining_replaces_only_the_model(data, tmp_path):
+    folder = tmp_path / "model"
+    assert train(data, folder, "--learner", "independent") == 0
+    (folder / "notes.txt").write_text("mine")
+    assert train(data, folder) == 0
+    assert report_of(folder)["duality_gap"] <= 0.001
+    assert (folder / "notes.txt").read_text() == "mine"
+    assert len(list(folder.iterdir())) == 4
+
+
+@pytest.mark.parametrize("name", ["model.json", "arrays.npz", "_report.json", "thesis.tex"])
+def test_refuses_a_folder_of_other_files(data, tmp_path, capsys, name):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    (folder / name).write_text('{"format": 1}')
+    assert train(data, folder) == 2
+    assert "give a new or empty folder" in capsys.readouterr().err
+    assert {p.name: p.read_text() for p in folder.iterdir()} == {name: '{"format": 1}'}
+    assert train(data, folder / name) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--learner", "crf"], "unknown learner"),
+        (["--task", "parsing"], "unknown task"),
+        (["--epsilon", "lots"], "'adaptive'"),
+        (["--learner", "perceptron", "--C", "1"], "--C does not apply"),
+        (["--gap", "5"], "between 0 and 1"),
+        (["--test", "absent.svm"], "absent.svm"),
+    ],
+)
+def test_refuses_bad_options_before_any_work(data, tmp_path, capsys, options, message):
+    assert train(data, tmp_path / "model", *options) == 2
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "model").exists()
+
+
+def test_opens_a_version_1_model():
+    model = MultiLabelModel.load(FIXTURES / "multilabel-v1")
+    assert model.label_names == ("0", "1", "2")
+    assert model.predict([[1], [-1]]).tolist() == [[1, 1, 0], [0, 0, 1]]
+    with pytest.raises(InputError, match="X has 2 features"):
+        model.predict([[1, 2]])
