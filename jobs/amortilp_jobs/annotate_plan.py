@@ -24,7 +24,7 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     if not source.exists():
         raise InputError(f"{source} does not exist")
     files = [replace(file, name=storable_name(file)) for file in source.files()]
-    found = list(map_files(partial(_look_at, reading), files, source))
+    found = map_files(partial(_look_at, reading, source.is_file()), files, source)
     excerpts = [excerpt for some in found for excerpt in some]
     skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
     remedy = f"To read any file, give --input-format: {', '.join(FORMATS)}"
@@ -42,9 +42,9 @@ def tasks_of(excerpts: list[Excerpt]) -> list[Task]:
     return [_task(bundle) for bundle in bundles(excerpts, lambda e: e.file.name, _share)]
 
 
-def _look_at(reading: Reading, file: File) -> list[Excerpt]:
+def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
     try:
-        format = format_of(file.location, file.name, reading)
+        format = format_of(file.location, file.name, reading, alone)
         return excerpts_of(file, format, reading) if format else []
     except (InputError, OSError) as error:
         return [Excerpt(file, "", 0, error=str(error))]

@@ -94,7 +94,19 @@ def test_plain_text_is_one_document_with_offsets_into_the_file(read):
     assert places(passages) == [("a.txt", 2, "Café one,\nwrapped."), ("a.txt", 6, "Two.")]
     assert all(PLAIN[p.offset :].startswith(p.text) for p in passages)
     assert [passage.continues for passage in passages] == [False, True]
-    assert places(read("empty.txt", "")) == [("empty.txt", 1, "")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "a.sgml", "a.conllu", "a.parquet"])
+def test_an_empty_file_is_an_empty_document(read, name):
+    data = parquet({"text": pa.array([], pa.string())}) if name == "a.parquet" else "\n"
+    assert places(read(name, data)) == [(name, 1, "")]
+
+
+def test_an_odd_suffix_is_plain_text_only_for_a_file_given_alone(tmp_path):
+    (tmp_path / "notes.md").write_text(PLAIN, "utf-8")
+    location = Location.of(tmp_path / "notes.md")
+    assert format_of(location, "notes.md", Reading()) is None
+    assert format_of(location, "notes.md", Reading(), alone=True) == "text"
 
 
 def test_a_document_a_line(read):

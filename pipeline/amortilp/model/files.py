@@ -52,6 +52,7 @@ class ModelReader:
 
     def read(self, text: str, suffix: str) -> Model:
         """The model in a file's text. `suffix` is `.mps` or `.lp`."""
+        text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a model copied from a web page.
         sense = declared_sense(text) if suffix == ".mps" else None
         lp, warnings = _parse(text, suffix)
         if suffix == ".mps" and not any("with spaces" in warning for warning in warnings):

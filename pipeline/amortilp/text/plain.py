@@ -13,12 +13,8 @@ _ENDS_SENTENCE = re.compile(r"""(?:\w{3}\.|[!?]|\s\.)["'”’)]*\s*$""")
 
 def text_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
     """A record a paragraph. Offsets count each line ending as one character."""
-    found = False
-    for offset, block in _blocks(lines):
-        yield Record(block[0].number, partial(_passage, name, block, offset, continues=found))
-        found = True
-    if not found:
-        yield Record(1, partial(Passage, name, 1, ""))
+    for number, (offset, block) in enumerate(_blocks(lines)):
+        yield Record(block[0].number, partial(_passage, name, block, offset, continues=number > 0))
 
 
 def line_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:

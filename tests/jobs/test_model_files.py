@@ -1,0 +1,115 @@
+import gzip
+import json
+import random
+from itertools import product
+
+import pyarrow.parquet as pq
+import pytest
+
+from amortilp.corpus.parts import read_rows
+from amortilp_jobs import cli
+
+WEIGHTS, CAPACITY = [4, 3, 5, 2, 6], 11
+NAMES = ["axe", "bow", "cup", "dye", "ewer"]
+MPS = """\
+NAME choice
+ROWS
+ N cost
+ E one
+COLUMNS
+    M1 'MARKER' 'INTORG'
+    bus cost 4 one 1
+    tram cost 3 one 1
+    walk cost 1 one 1
+    M2 'MARKER' 'INTEND'
+RHS
+    RHS one 1 cost -10
+BOUNDS
+ BV B bus
+ BV B tram
+ FX B walk 0
+ENDATA
+"""
+
+
+def knapsack(values, constant=0):
+    def terms(numbers):
+        return " + ".join(f"{n} {name}" for n, name in zip(numbers, NAMES, strict=True))
+
+    return (
+        f"Maximize\n {terms(values)} + {constant}\nSubject To\n {terms(WEIGHTS)} <= {CAPACITY}\n"
+        f"Binary\n {' '.join(NAMES)}\nEnd\n"
+    )
+
+
+def best(values):
+    def total(numbers, y):
+        return sum(n * chosen for n, chosen in zip(numbers, y, strict=True))
+
+    return max(total(values, y) for y in product([0, 1], repeat=5) if total(WEIGHTS, y) <= CAPACITY)
+
+
+def solve(source, out, workers=1):
+    with pytest.raises(SystemExit) as stop:
+        cli.main(["solve", str(source), str(out), "--workers", str(workers), "--quiet"])
+    return stop.value.code
+
+
+def test_one_file_in_its_own_sense_with_its_constant(tmp_path):
+    path = tmp_path / "Choice.MPS.gz"
+    path.write_bytes(gzip.compress(MPS.replace("\n", "\r\n").encode("utf-16")))
+    assert solve(path, tmp_path / "out") == 0
+    (row,) = pq.read_table(tmp_path / "out").to_pylist()
+    assert (row["id"], row["status"]) == ("Choice.MPS.gz", "optimal")
+    assert (row["objective"], row["selected"], row["selected_names"]) == (13, [1], ["tram"])
+
+
+def test_one_file_that_is_not_binary_is_refused_before_any_work(tmp_path, capsys):
+    (tmp_path / "a.mps").write_text(MPS.replace("BV B tram", "UP B tram 3"))
+    assert solve(tmp_path / "a.mps", tmp_path / "out") == 2
+    assert "a.mps: the variable tram is an integer from 0 to 3" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_bad_files_in_a_folder_do_not_stop_the_rest(tmp_path, capsys):
+    files = {
+        "bad.lp": "Maximize\n x\nSubject To\n x <= 4\nEnd\n",
+        "good.mps": MPS,
+        "none.mps": MPS.replace("RHS one 1", "RHS one 3"),
+        "notes.txt": "not a model",
+    }
+    (tmp_path / "in").mkdir()
+    for name, text in files.items():
+        (tmp_path / "in" / name).write_text(text)
+    assert solve(tmp_path / "in", tmp_path / "out") == 1
+    assert [(row["status"], row["objective"]) for row in read_rows(tmp_path / "out")] == [
+        ("invalid", None),
+        ("optimal", 13),
+        ("infeasible", None),
+    ]
+    assert "bad.lp: the variable x is continuous" in capsys.readouterr().out
+
+
+def test_a_folder_on_two_workers_and_again_after_a_change(tmp_path):
+    folder, out, draw = tmp_path / "in", tmp_path / "out", random.Random(0)
+    (folder / "day").mkdir(parents=True)
+    expected = {}
+
+    def add(name, constant):
+        values = [draw.randint(1, 3) for _ in NAMES]
+        (folder / name).write_text(knapsack(values, constant))
+        expected[name] = best(values) + constant
+
+    for number in range(300):
+        add(f"day/{number:03}.lp", number)
+    assert solve(folder, out, workers=2) == 0
+    rows = list(read_rows(out))
+    assert {row["id"]: row["objective"] for row in rows} == expected
+    assert len(rows) == 300 and len({row["structure"] for row in rows}) == 1
+
+    add("day/000.lp", 1000)
+    add("day/000b.lp", 2000)
+    assert solve(folder, out) == 0
+    assert {row["id"]: row["objective"] for row in read_rows(out)} == expected
+    run = json.loads((out / "_report.json").read_text())["run"]
+    assert run["parts_kept"] > 0 and run["instances"] < 300
