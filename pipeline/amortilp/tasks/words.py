@@ -24,7 +24,7 @@ _PENN_TAGS = {
 CLASS_OF_TAG = {tag: name for name, tags in _PENN_TAGS.items() for tag in tags.split()}
 _CLASS_OF_POS = {**{name: name for name in _PENN_TAGS}, "AUX": "VERB", "SCONJ": "ADP"}
 
-_PLAIN = str.maketrans({"’": "'", "‘": "'", "“": '"', "”": '"', "[": "(", "]": ")"})
+_PLAIN = str.maketrans("’‘“”[]<>", "''\"\"()()")
 _DIGIT = re.compile(r"\d")
 _REPEATS = re.compile(r"(.)\1+")
 _SIZES = (0, 1, 2, 3, 4, 6, 9, 14, 20, 30)
@@ -40,7 +40,7 @@ def word_classes(sentence: Sentence) -> list[str]:
 
 @lru_cache(maxsize=1 << 16)
 def normal(word: str) -> str:
-    """In lower case, with plain quotation marks and with 0 for every digit."""
+    """In lower case, with plain quotes and brackets, and with 0 for every digit."""
     return _DIGIT.sub("0", word.lower().translate(_PLAIN))
 
 

@@ -105,7 +105,8 @@ def _finish(draft: _Draft) -> Labelled:
             continue
         tokens += _tokens(words, tags, is_name=kind != "O")
         if kind != "O":
-            mentions[row] = (start, len(tokens))
+            stray_comma = len(tokens) > start + 1 and tokens[-1][0] == ","
+            mentions[row] = (start, len(tokens) - stray_comma)
     if _WORD_AND_STOP.fullmatch(tokens[-1][0]):
         tokens[-1:] = [(tokens[-1][0][:-1], tokens[-1][1]), (".", ".")]
     index = {row: position for position, row in enumerate(mentions)}

@@ -23,7 +23,11 @@ class Words:
         self.forms = [*map(normal, sentence.words), *_EDGE]
         self.shapes = [*map(shape, sentence.words), *_EDGE]
         self.classes = [*word_classes(sentence), *_EDGE]
-        self.shouted = sentence.text.isupper()
+        if sentence.text.isupper():
+            # In a headline every word looks like a name, to a part-of-speech tagger too.
+            for i, word in enumerate(sentence.words):
+                if word.isupper():
+                    self.shapes[i] = self.classes[i] = "headline"
 
 
 def word_features(words: Words) -> Iterator[Features]:
@@ -48,7 +52,7 @@ def word_features(words: Words) -> Iterator[Features]:
             f"suffix2 {word[-2:]} {s[i]}",
             f"suffix3 {word[-3:]}",
             f"suffix4 {word[-4:]}",
-            f"s,c {s[i]} {c[i]} {words.shouted}",
+            f"s,c {s[i]} {c[i]}",
             f"s-1,s {s[i - 1]} {s[i]}",
             f"s,s+1 {s[i]} {s[i + 1]}",
             f"sss {s[i - 1]} {s[i]} {s[i + 1]}",

@@ -21,6 +21,12 @@ ONLY, FIRST, INNER, LAST = range(1, 5)
 """The tags of the first entity type. Each later type adds `PLACES`."""
 PLACES = 4
 
+_CLOSED_TO = {
+    **dict.fromkeys("()", (ONLY, FIRST, INNER, LAST)),
+    **dict.fromkeys("$£€¥", (ONLY, LAST)),
+    **dict.fromkeys(".%", (ONLY, FIRST)),
+}
+
 
 def count_tags(n_types: int) -> int:
     return 1 + PLACES * n_types
@@ -37,6 +43,7 @@ def tags_of(length: int, mentions: Sequence[Span], types: Sequence[int]) -> list
 
 def find_mentions(tagger: Classifier, sentences: Sequence[Words]) -> list[list[Span]]:
     scores = tagger.scores(chain.from_iterable(map(word_features, sentences)))
+    _keep_punctuation_out(scores, [w for words in sentences for w in words.forms[: words.length]])
     offsets = offsets_of([words.length for words in sentences])
     tags = _best_tags(scores, offsets)
     places = np.where(tags == OUTSIDE, OUTSIDE, (tags - 1) % PLACES + 1)
@@ -46,6 +53,14 @@ def find_mentions(tagger: Classifier, sentences: Sequence[Words]) -> list[list[S
     shift = offsets[:-1].repeat(np.diff(firsts))
     spans = list(zip((starts - shift).tolist(), (ends - shift).tolist(), strict=True))
     return [spans[first:last] for first, last in pairwise(firsts.tolist())]
+
+
+def _keep_punctuation_out(scores: Floats, forms: Sequence[str]) -> None:
+    """Most marks can only be inside a name, as in *Akron, Ohio*. Brackets cannot even be that."""
+    for row, form in enumerate(forms):
+        if not form.isalnum() and not any(map(str.isalnum, form)):
+            for place in _CLOSED_TO.get(form, (ONLY, FIRST, LAST)):
+                scores[row, place::PLACES] = -np.inf
 
 
 @allocating_kernel

@@ -1,6 +1,7 @@
 """Train and evaluate models of entities and relations. None of this needs spaCy."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,7 @@ from amortilp.tasks.relations.task import (
     features_of_pairs,
     runs_of,
 )
-from amortilp.tasks.sentence import Span
+from amortilp.tasks.sentence import Sentence, Span
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
@@ -154,12 +155,19 @@ def _example(ontology: Ontology, data: Sequence[Labelled], run: Run, features: A
 
 
 def _train_tagger(ontology: Ontology, data: Sequence[Labelled], seed: int) -> Classifier:
+    """Every fourth sentence is learned again in capitals, since news has headlines."""
+    data = [*data, *map(_in_capitals, data[::4])]
     words = chain.from_iterable(word_features(Words(item.sentence)) for item in data)
     tags = []
     for item in data:
         types = [ontology.entities.index(kind) for kind in item.types]
         tags += tags_of(len(item.sentence), item.mentions, types)
     return train_classifier(words, tags, count_tags(len(ontology.entities)), TAGGER, seed)
+
+
+def _in_capitals(item: Labelled) -> Labelled:
+    words = [word.upper() for word in item.sentence.words]
+    return replace(item, sentence=Sentence.from_words(words, tags=item.sentence.tags))
 
 
 def _stated_facts(data: Sequence[Labelled]) -> tuple[set[Any], set[Any]]:

@@ -100,7 +100,35 @@ def role_features(verb: Verb, candidate: Candidate) -> Features:
         f"opening {' '.join(forms[start : min(start + 2, end)])}",
         f"tags {' '.join(tree.tags[start : min(start + 3, end)])} {min(end - start, 4)}",
         f"kind {kind}",
+        *_boundary_features(verb, candidate, marker),
         *dict.fromkeys(f"word {form}" for form in forms[start : min(start + _LONGEST_BAG, end)]),
+    ]
+
+
+def _boundary_features(verb: Verb, candidate: Candidate, marker: str) -> list[str]:
+    """Signs that the parser attached something at the span's edge to the wrong word."""
+    tree, ((start, end), head, kind, path) = verb.tree, candidate
+    forms, tags, deps, word = tree.forms, tree.tags, tree.deps, verb.word
+    last_marker = next(
+        (i for i in range(end - 1, max(start, end - 12), -1) if deps[i] in ("prep", "mark")), -1
+    )
+    inner = " ".join(deps[child] for child in tree.children[head][-3:])
+    between = range(end, word) if start < word else range(word + 1, start)
+    gap = " ".join(tree.classes[i] for i in between) if len(between) < 5 else "far"
+    return [
+        f"lemma,next {verb.lemma} {forms[end]} {kind}",
+        f"lemma,last marker {verb.lemma} {forms[last_marker]} {kind}",
+        f"last marker,last {forms[last_marker]} {forms[end - 1]} {kind}",
+        f"head,next {forms[head]} {forms[end]}",
+        f"previous,marker {forms[start - 1]} {marker}",
+        f"previous class,marker {tree.classes[start - 1]} {marker} {kind}",
+        f"beyond {tags[end]} {tags[min(end + 1, tree.length)]} {kind} {start < word}",
+        f"inner {deps[head]} {kind} {inner}",
+        f"gap {gap} {start < word} {deps[head]}",
+        f"verb context {tags[word - 1]} {verb.tag} {tags[word + 1]} {start < word}",
+        f"lemma,following {verb.lemma} {tags[word + 1]} {start < word}",
+        f"path,previous word {path} {forms[word - 1]}",
+        f"steps {path.count('<')} {path.rpartition('<')[2]} {verb.subject} {kind}",
     ]
 
 

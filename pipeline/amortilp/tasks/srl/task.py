@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from amortilp.arrays import Floats, offsets_of
+from amortilp.arrays import Flags, Floats, offsets_of
 from amortilp.engine.batch import Answers
 from amortilp.model.structure import Structure
 from amortilp.tasks.linear import Classifier, Features, log_probabilities
@@ -29,11 +29,14 @@ from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, 
 
 NAME = "srl"
 
-MIN_LOG_ODDS = -2.5
+MIN_LOG_ODDS = -3.5
 """The identifier keeps the candidates whose odds of being an argument are at least this."""
 
 MAX_CANDIDATES = 16
 """Of those, it keeps at most this many for one verb."""
+
+MAX_NONE = 0.7
+"""A candidate this likely to have no role is dropped too, so that many verbs share a structure."""
 
 _ARGUMENT = pa.struct([("role", pa.string()), *SPAN_FIELDS])
 _FRAME = pa.struct([*SPAN_FIELDS, ("lemma", pa.string()), ("arguments", pa.list_(_ARGUMENT))])
@@ -110,11 +113,15 @@ class RoleTask:
         trees = [Tree(sentence) for sentence in sentences]
         words = map(Tree.verbs, trees) if verbs is None else verbs
         predicates = identify(self.identifier, predicates_of(trees, words))
+        scores = self._scores(sentences, predicates)
+        if self.softmax and self.scorer is None:
+            plausible = scores[:, 0] < MAX_NONE
+            predicates, scores = _keeping(predicates, plausible), scores[plausible]
         posed = [predicate for predicate in predicates if predicate.candidates]
         structures = [self.structure_of(predicate) for predicate in posed]
         return Instances(
             sentences,
-            batch_of(structures, self._scores(sentences, posed).ravel()),
+            batch_of(structures, scores.ravel()),
             np.array([predicate.sentence_index for predicate in posed], np.int64),
             predicates,
             _notes(trees, predicates),
@@ -183,6 +190,12 @@ class RoleTask:
         verb = predicate.verb
         lemma = sentence.lemmas[verb.word] or verb.lemma
         return {**span_fields(sentence, verb.span), "lemma": lemma, "arguments": arguments}
+
+
+def _keeping(predicates: Sequence[Predicate], kept: Flags) -> list[Predicate]:
+    """The predicates with only the candidates that are flagged, counting through them all."""
+    flags = iter(kept.tolist())
+    return [replace(p, candidates=list(compress(p.candidates, flags))) for p in predicates]
 
 
 @lru_cache(maxsize=256)

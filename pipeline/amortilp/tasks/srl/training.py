@@ -29,8 +29,8 @@ from amortilp.tasks.srl.tree import Tree
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
 
-IDENTIFIER = Recipe(epochs=5, min_count=3)
-ROLES = Recipe()
+IDENTIFIER = Recipe(epochs=3, rate=0.1, min_count=5)
+ROLES = Recipe(epochs=20, rate=0.1, dropout=0.5, min_count=3, smallest=0.04, boost=0.5)
 
 VERB_ROLES = "verb-roles.tsv"
 RAREST_ROLE = 1 / 4000

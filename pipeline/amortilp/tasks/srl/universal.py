@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from amortilp.tasks.sentence import Sentence
 
-_ONLY_SPACY = frozenset(["ROOT", "prep", "pobj", "pcomp", "attr", "acomp"])
+_ONLY_SPACY = frozenset(["prep", "pobj", "pcomp", "attr", "acomp"])
 _RENAMED = {
     "acl:relcl": "relcl",
     "advcl:relcl": "advcl",
