@@ -14,7 +14,6 @@ from amortilp.cache.store import WriteRefusedError
 from amortilp.errors import CacheError
 
 _TIMEOUT_SECONDS = 5.0
-_FAILURES = (exceptions.RedisError, exceptions.RedisClusterException, OSError)
 
 
 def connect(location: Location) -> Any:
@@ -63,7 +62,9 @@ def explained(location: Location) -> Iterator[None]:
             f"the cache {location} denies this user a command or a key: see the ACL rule in "
             "docs/cache.md"
         ) from None
-    except _FAILURES as error:
+    except CacheError:
+        raise
+    except Exception as error:  # Not only RedisError: nothing in the client may fail a job.
         raise CacheError(f"cannot reach the cache {location}: {_cause(error)}") from None
 
 

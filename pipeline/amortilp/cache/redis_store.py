@@ -6,6 +6,7 @@ evicted, moved between cluster nodes and swapped together.
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 from redis.exceptions import ResponseError
@@ -14,6 +15,7 @@ from amortilp.cache.entry import FORMAT_VERSION
 from amortilp.cache.location import Location
 from amortilp.cache.redis_client import connect, explained
 from amortilp.cache.store import Addition, Cursor, Span, check_format, new_generation
+from amortilp.errors import CacheError
 
 _FIRST_RECORD = 2
 _REMOVALS_A_SCRIPT = 16  # Each walks the whole list, and the server waits for a script.
@@ -116,7 +118,8 @@ class RedisStore:
         self._run([("UNLINK", self._name(key)) for key in keys])
 
     def close(self) -> None:
-        self._client.close()
+        with suppress(CacheError), explained(self._location):
+            self._client.close()
 
     def _push(self, additions: Sequence[Addition]) -> list[Addition]:
         """Append in one round trip, and return the additions whose list turned out to be gone."""
