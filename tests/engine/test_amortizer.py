@@ -165,3 +165,11 @@ def test_threads_can_share_an_amortizer():
         results = pool.map(lambda row: engine.solve(problem.structure, row), scores)
     for row, result in zip(scores, results, strict=True):
         problem.check(row, result)
+
+
+def test_exact_ties_need_no_solver():
+    problem = problem_of(12, [(4, dict.fromkeys(range(12), 1), 4)])
+    scores = np.random.default_rng(0).integers(0, 3, (30, 12)).astype(float)
+    for row, result in zip(scores, Amortizer().solve_batch(problem.structure, scores), strict=True):
+        problem.check(row, result)
+        assert result.source in ("local", "decomposed")

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from amortilp.cache.shared import open_cache
 from amortilp.corpus.layout import Columns
 from amortilp.corpus.location import Location
+from amortilp.corpus.report import Report
 from amortilp.corpus.survey import survey
 from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.counters import Counters
@@ -67,7 +68,8 @@ def time_job(
     """
     files = [shard.file.location for shard in survey(Location.of(corpus), Columns()).shards]
     with tempfile.TemporaryDirectory(prefix="amortilp-bench-") as scratch:
-        reports, settings = [], RunSettings(workers=1, quiet=True)
+        reports: list[Report] = []
+        settings = RunSettings(workers=1, quiet=True)
 
         def job() -> None:
             out = Path(scratch, f"out-{len(reports)}")

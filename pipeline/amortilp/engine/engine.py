@@ -127,12 +127,15 @@ class Engine:
     ) -> None:
         """Answer one instance that no single entry proves."""
         scores, y = sheet.view(instance)
+        auto = self._context.options.scheme == "auto"
         if prover.known_infeasible(scores):
             sheet.mark_infeasible(instance, steps.ENTRY)
         elif self.epsilon and (loss := prover.approximate(scores, y, self.epsilon)) < np.inf:
             sheet.step[instance], sheet.status[instance] = steps.CLOSE_ENTRY, APPROXIMATE
             sheet.loss_bound[instance] = loss
-        elif self._context.options.scheme == "auto" and prover.prove_by_combination(scores, y):
+        elif auto and prover.prove_on_second_try(scores, y):
+            sheet.step[instance] = steps.CLOSED_FORM
+        elif auto and prover.prove_by_combination(scores, y):
             sheet.step[instance] = steps.COMBINATION
         elif split and self._prove_by_parts(prover, split, scores, y):
             sheet.step[instance] = steps.PARTS

@@ -23,6 +23,7 @@ from amortilp.proofs.relaxation import relaxation_of
 from amortilp.solvers.exact import ExactSolver, Outcome
 
 _CLOSED_FORM_ROUNDS = 200
+_SECOND_TRY_ROUNDS = 2000
 _COMBINED_ENTRIES = 32
 _MAX_SPLITS = 16
 
@@ -116,6 +117,19 @@ class Prover:
         )
         self.ledger.record("margin_solve", 0.0, hit)
         return hit
+
+    def prove_on_second_try(self, scores: Floats, y: Flags) -> bool:
+        """Closed-form decomposition again, with ties broken and more patience."""
+        if not self.ledger.pays("second_try"):
+            return False
+        groups, coupling, _ = self._relaxation
+        nudged, scratch = (
+            closed_form.with_ties_broken(groups, scores),
+            (self._adjusted, self._duals),
+        )
+        proved = bool(closed_form.prove(groups, coupling, nudged, _SECOND_TRY_ROUNDS, y, *scratch))
+        self.ledger.record("second_try", self._context.lap("closed_form"), proved)
+        return proved
 
     def prove_by_combination(self, scores: Floats, y: Flags) -> bool:
         if not self._index or not self.ledger.pays("combination"):

@@ -79,3 +79,14 @@ def prove_each(
             instances[n_left] = instance
             n_left += 1
     return n_left
+
+
+def with_ties_broken(groups: Groups, scores: Floats) -> Floats:
+    """Scores so little higher that whatever `prove` finds optimal for them is so for `scores` too.
+
+    Among tied optima the multipliers swing for ever between assignments that are each infeasible.
+    Rounding at most doubles a nudge, so together they use one more proof's share of the tolerance.
+    """
+    ceiling = choose_best(groups, scores, np.empty(len(scores), np.bool_))
+    largest = PROOF_TOLERANCE * scale_of(scores, ceiling) / (2 * len(scores) + 2)
+    return scores + largest * np.random.default_rng(0).random(len(scores))
