@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from amortilp import InputError, MultiLabelModel
+from amortilp.corpus.parts import read_rows
 from amortilp_jobs import cli
+from texts import NEWS, news_sentences
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 
@@ -57,6 +59,40 @@ def test_trains_a_multilabel_model(data, tmp_path, capsys, options):
     model = MultiLabelModel.load(folder)
     assert model.predict([[2, -2, 2], [-2, 2, -2]]).tolist() == [[1, 0, 1], [0, 1, 0]]
     assert model.predict(data).shape == (80, 3)
+
+
+def annotated_by_own_model(tmp_path, task, learner, text):
+    """The first sentence of NEWS, annotated by a model trained on `text`."""
+    data, model, out = tmp_path / "data", tmp_path / "model", tmp_path / "out"
+    data.write_text(text)
+    assert run("train", data, model, "--task", task, "--learner", learner, "--test", data) == 0
+    assert report_of(model)["f1"] == 100
+    assert run("annotate", NEWS, out, "--task", task, "--model", model, "--workers", 1) == 0
+    return next(read_rows(out))
+
+
+@pytest.mark.parametrize("learner", ["dcd", "perceptron", "independent"])
+def test_annotate_uses_a_trained_relation_model(tmp_path, learner):
+    rows = ["Agent 0 O NNP Oswald", "O 1 O VBD killed", "Target 2 O NNP Kennedy", "O 3 O . ."]
+    text = "".join(
+        "".join(f"{number} {row} O O O\n" for row in rows) + "\n2 0 VictimOf\n\n"
+        for number in range(30)
+    )
+    row = annotated_by_own_model(tmp_path, "relations", learner, text.replace(" ", "\t"))
+    assert [entity["type"] for entity in row["entities"]] == ["Agent", "Target"]
+    assert [(r["type"], r["head_text"]) for r in row["relations"]] == [("VictimOf", "Kennedy")]
+
+
+@pytest.mark.parametrize("learner", ["dcd", "perceptron", "independent"])
+def test_annotate_uses_a_trained_role_model(tmp_path, learner):
+    sentence = news_sentences()[0]
+    arguments = [{"start": 0, "end": 1, "role": "ARG3"}, {"start": 2, "end": 3, "role": "ARG4"}]
+    record = {key: list(getattr(sentence, key)) for key in ("lemmas", "tags", "heads", "deps")}
+    record["tokens"] = list(sentence.words)
+    record["propositions"] = [{"predicate": 1, "arguments": arguments}]
+    row = annotated_by_own_model(tmp_path, "srl", learner, (json.dumps(record) + "\n") * 30)
+    roles = {argument["role"]: argument["text"] for argument in row["frames"][0]["arguments"]}
+    assert roles == {"ARG3": "Oswald", "ARG4": "Kennedy"}
 
 
 def test_pairwise_terms_overrule_the_labels_own_scores():

@@ -99,6 +99,7 @@ def test_binary_features_need_the_labels_named(write):
         (HEADER + "{1\n", "line 9: cannot read"),
         ("1 1:0,5\n", "line 1: '0,5' is not a finite number"),
         ("1 1:1\n2 3:1 3:2\n", "line 2: feature 3 is given twice"),
+        ("x,y,label\n0.5,2,1\n", "give an ARFF or LIBSVM file"),
         ("1 1:1 2\n", "line 1: expected index:value"),
     ],
 )

@@ -35,6 +35,8 @@ def read_libsvm(path: str, lines: Iterable[tuple[int, str]]) -> Table:
         indices.extend(features)
         values.extend(features.values())
 
+    if label_sets and not indices:
+        raise InputError(f"no line of {path} has an index:value pair; give an ARFF or LIBSVM file")
     used, columns = np.unique(np.asarray(indices), return_inverse=True)
     names = sorted(set().union(*label_sets), key=lambda name: (len(name), name))
     place = {name: column for column, name in enumerate(names)}

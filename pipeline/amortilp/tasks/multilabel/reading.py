@@ -30,7 +30,7 @@ def check_features(table: Table, path: str | PathLike[str], trained: Sequence[st
     """Refuse a file whose features are not those that a model is trained on."""
     own = set(table.feature_names)
     lacking = [name for name in trained if name not in own]
-    if lacking and (table.declared or (own and len(lacking) == len(trained))):
+    if lacking and (table.declared or len(lacking) == len(trained)):
         raise InputError(
             f"{path} has no feature {lacking[0]!r}; "
             "it needs the format and the features of the training data"

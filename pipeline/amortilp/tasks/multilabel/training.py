@@ -32,8 +32,6 @@ def load(
     table = read_table(path, None if labels is None else labels_of(labels))
     if not table.labels.any():
         raise InputError(f"no row of {path} has a label, so there is nothing to learn")
-    if not table.feature_names:
-        raise InputError(f"no row of {path} has a feature; give an ARFF or LIBSVM file")
     if test_path is not None:
         test = read_table(test_path, table.label_names)
         check_features(test, test_path, table.feature_names)
