@@ -2,6 +2,7 @@
 
 import shutil
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import fsspec
@@ -320,3 +321,11 @@ def test_input_and_output_at_urls(capsys, tmp_path, corpus, out):
     zipped = f"zip://{corpus.name}::{archive}"
     assert solve_here(capsys, zipped, f"file://{tmp_path}/unzipped").status == 0
     assert_solved(tmp_path / "unzipped", rows)
+
+
+def test_the_manuals_example(capsys, monkeypatch, tmp_path, out):
+    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(manual.partition("```python")[2].partition("```")[0], {})
+    assert solve_here(capsys, "corpus", "out").status == 0
+    assert [answer["selected"] for answer in answers_in(out)] == [[1], [0]]

@@ -15,7 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from amortilp import AuditError
 from amortilp.corpus.location import Location
+from amortilp.engine.engine import Engine
 from amortilp_jobs.runner import caches
 from amortilp_jobs.runner.settings import RunSettings, Shard
 from commands import AMORTILP, FaultyCbc, started
@@ -126,6 +128,15 @@ def test_a_finished_job_is_not_done_again(solve, rows, out):
     assert solve("--time-limit", 5, "--cache", "memory").status == 0
     assert {part: part.stat().st_mtime_ns for part in parts_of(out)} == before
     assert_solved(out, rows)
+
+
+def test_only_a_stricter_audit_does_parts_again(solve, rows, out):
+    written = []
+    for fraction in (0.1, 1, 0):
+        assert solve("--audit", fraction).status == 0
+        written.append(report_of(out)["run"]["parts_written"])
+    assert written == [3, 3, 0]
+    assert report_of(out)["audited"] == 36 - report_of(out)["solver_instances"]
 
 
 def test_scores_changed_behind_an_unchanged_size_and_date_are_solved_anew(solve, corpus, out):
@@ -257,9 +268,6 @@ def test_a_workers_cache_warning_reaches_the_user(tmp_path, corpus, out, redis_s
 
 
 def test_an_audit_that_fails_stops_the_job(monkeypatch, solve, rows, out):
-    from amortilp import AuditError
-    from amortilp.engine.engine import Engine
-
     def contradict(*_):
         raise AuditError("the solver found a better solution")
 

@@ -1,5 +1,6 @@
 """A Dask client, for local worker processes or for a cluster that is already running."""
 
+import gc
 import logging
 import signal
 import tempfile
@@ -28,7 +29,15 @@ _LOCAL_CONFIG = {
     "distributed.worker.memory.target": False,
     "distributed.worker.memory.spill": False,
     "distributed.worker.memory.pause": False,
+    # Dask has malloc return memory at once, and a batch's arrays would be paged in anew each time.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 128 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    # Nobody looks at a dashboard, and what feeds it takes its time from the workers' cores.
     "distributed.worker.profile.enabled": False,
+    "distributed.worker.memory.monitor-interval": "10s",
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
     # A local worker's death is seen at once. One that is silent is busy, or was suspended.
     "distributed.scheduler.worker-ttl": None,
     "logging": dict.fromkeys(_NOISY_LOGGERS, "critical"),
@@ -76,6 +85,7 @@ def _local(workers: int) -> Iterator[Client]:
             stack.callback(cluster.close)
             stack.callback(_kill_workers, cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))
+        client.run(gc.set_threshold, *gc.get_threshold())
         yield client
 
 

@@ -22,11 +22,11 @@ from amortilp_jobs.runner.cluster import connect
 from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, explain
 from amortilp_jobs.runner.sharing import check_cache_shared, first_fault, marked
-from amortilp_jobs.runner.worker import Order, end_run, run_task, unfit
+from amortilp_jobs.runner.worker import BUNDLE_SECONDS, Order, end_run, run_bundle, unfit
 
-TASKS_A_THREAD = (2, 1, 0)
-"""How many tasks are out for each worker thread, in each round. A worker's death fails the tasks
-that wait on it too, so those are tried again with fewer, and at last one at a time."""
+CALLS_A_THREAD = (2, 1, 0)
+"""How many calls are out for each worker thread, in each round. A worker's death fails all that
+it was given, so those tasks are tried again singly, and at last with no other running."""
 
 POLL_SECONDS = 1.0
 RESTART_SECONDS = 120.0
@@ -60,7 +60,9 @@ def on_dask(
 class _Dispatch:
     def __init__(self, client: Client, order: Order, ledger: Ledger) -> None:
         self._client, self._order, self._ledger = client, order, ledger
-        self._out: dict[Future, Assignment] = {}
+        self._out: dict[Future, list[Assignment]] = {}
+        self._waiting: deque[Assignment] = deque()
+        self._bundle_size = 1
         self._back: queue.SimpleQueue[Future] = queue.SimpleQueue()
         self._threads = 0
         self._counted_at = -POLL_SECONDS
@@ -69,8 +71,8 @@ class _Dispatch:
     def run(self, assignments: list[Assignment]) -> None:
         self._client.subscribe_topic(self._order.run, self._on_event)
         try:
-            for tasks_a_thread in TASKS_A_THREAD:
-                assignments = self._round(deque(assignments), tasks_a_thread)
+            for calls_a_thread in CALLS_A_THREAD:
+                assignments = self._round(assignments, calls_a_thread)
             for assignment in assignments:
                 self._ledger.record(assignment, Outcome(assignment.part, error=KILLER))
             with suppress(OSError):
@@ -81,44 +83,59 @@ class _Dispatch:
             for future in self._out:
                 future.release()
 
-    def _round(self, waiting: deque[Assignment], each: int) -> list[Assignment]:
+    def _round(self, assignments: list[Assignment], calls_a_thread: int) -> list[Assignment]:
         """Run the tasks, and return those whose worker died."""
-        orphans = []
-        while (waiting or self._out) and not self._ledger.stopped_by:
+        self._waiting, orphans = deque(assignments), []
+        while (self._waiting or self._out) and not self._ledger.stopped_by:
             self._count_threads()
-            while waiting and len(self._out) < max(1, each * self._threads):
-                self._submit(waiting.popleft())
+            room = max(1, calls_a_thread * self._threads)
+            while self._waiting and len(self._out) < room:
+                # Bundles shrink towards the end, so that the workers finish together.
+                most = len(self._waiting) // room if calls_a_thread > 1 else 1
+                size = max(1, min(self._bundle_size, most))
+                self._submit([self._waiting.popleft() for _ in range(size)])
             with suppress(queue.Empty):
                 orphans += self._collect(self._back.get(timeout=POLL_SECONDS))
             signals.check()
         return [] if self._ledger.stopped_by else orphans
 
-    def _submit(self, assignment: Assignment) -> None:
-        self._ledger.progress.begin(assignment.part)
+    def _submit(self, bundle: list[Assignment]) -> None:
+        for assignment in bundle:
+            self._ledger.progress.begin(assignment.part)
         # A key of its own, or Dask would answer a second try with the first one's failure.
         key = f"amortilp-{os.urandom(16).hex()}"
-        future = self._client.submit(run_task, self._order, assignment, key=key)
-        self._out[future] = assignment
+        future = self._client.submit(run_bundle, self._order, pickle.dumps(bundle), key=key)
+        self._out[future] = bundle
         future.add_done_callback(self._back.put)
 
     def _collect(self, future: Future) -> list[Assignment]:
-        assignment = self._out.pop(future)
-        try:
-            self._ledger.record(assignment, future.result())
-        except KilledWorker:
+        bundle = self._out.pop(future)
+        outcomes = self._outcomes(future, bundle)
+        for assignment, outcome in zip(bundle, outcomes or [], strict=False):
+            self._ledger.record(assignment, outcome)
+        undone = bundle[len(outcomes or []) :]
+        for assignment in undone:
             self._ledger.progress.end(assignment.part, 0)
+        if outcomes is None:
             self._warn("a worker died; its tasks will be tried again")
-            return [assignment]
+            return undone
+        self._waiting.extendleft(reversed(undone))
+        seconds = sum(sum(o.receipt.counters.seconds.values()) for o in outcomes if o.receipt)
+        self._bundle_size = int(len(outcomes) * BUNDLE_SECONDS / max(seconds, BUNDLE_SECONDS / 4))
+        return []
+
+    def _outcomes(self, future: Future, bundle: list[Assignment]) -> list[Outcome] | None:
+        try:
+            return future.result()
+        except KilledWorker:
+            return None
         except (OSError, CancelledError):
             raise
-        except Exception as error:  # The worker could not even unpickle the task.
-            cause = (
-                f"a worker cannot run the job ({explain(error)}); install the same amortilp on all"
-            )
-            self._ledger.record(assignment, Outcome(assignment.part, None, redact(cause), True))
+        except Exception as error:  # The worker could not even unpickle the call.
+            cause = f"a worker cannot run the job: {explain(error)}; install one amortilp on all"
+            return [Outcome(bundle[0].part, error=redact(cause), fatal=True)]
         finally:
             future.release()  # Or Dask would run it again whenever its worker dies.
-        return []
 
     def _count_threads(self) -> None:
         now = time.monotonic()

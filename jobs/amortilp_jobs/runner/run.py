@@ -15,7 +15,7 @@ import typer
 from amortilp.corpus.folder import OutputFolder
 from amortilp.corpus.location import Location
 from amortilp.corpus.manifest import Expected, Manifest
-from amortilp.corpus.parts import part_name, stem_of
+from amortilp.corpus.parts import Receipt, part_name, stem_of
 from amortilp.corpus.redaction import redact
 from amortilp.corpus.report import Report, Run
 from amortilp.engine.options import Options
@@ -25,9 +25,11 @@ from amortilp_jobs.runner.caches import check_cache, choose_cache, prepare_defau
 from amortilp_jobs.runner.job import Job, Plan
 from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.progress import Progress, amount, displayed
-from amortilp_jobs.runner.session import Assignment, Recipe, Session, deciding_options, explain
+from amortilp_jobs.runner.session import Assignment, Recipe, Session, explain
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
 from amortilp_jobs.runner.summary import summary
+
+_CHANGE_NO_ANSWER = ("time_limit", "audit")
 
 Execute = Callable[[list[Assignment], Ledger], None]
 
@@ -61,8 +63,7 @@ def run_job(
     manifest = _manifest(job, plan, options)
     share = _share(plan, manifest, settings)
     folder = OutputFolder(out, manifest, [each.part for each in share], settings.shard is None)
-    # A part with unsolved rows is done again, and stays until its replacement is whole.
-    kept = {part: r for part, r in folder.current.items() if not r.counters.by_status["unsolved"]}
+    kept = {part for part, receipt in folder.current.items() if _is_final(receipt, options)}
     pending = [each for each in share if each.part not in kept]
     recipe = Recipe(job, out, plan.schema, options, cache, settings.namespace)
 
@@ -99,8 +100,17 @@ def _check_apart(source: Location, out: Location) -> None:
         raise InputError(f"the output {out} is inside the input {source}: choose a folder outside")
 
 
+def _is_final(receipt: Receipt, options: Options) -> bool:
+    """A current part that is not final is done again, and stays until its replacement is whole."""
+    audited_enough = receipt.options["audit"] >= options.audit
+    return audited_enough and not receipt.counters.by_status["unsolved"]
+
+
 def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
-    deciding, settings = deciding_options(options), json.loads(json.dumps(dict(plan.settings)))
+    deciding = {
+        name: value for name, value in vars(options).items() if name not in _CHANGE_NO_ANSWER
+    }
+    settings = json.loads(json.dumps(dict(plan.settings)))
     common = json.dumps([job.kind, deciding, settings, plan.schema.to_string()], sort_keys=True)
     parts = []
     for task in plan.tasks:
@@ -190,6 +200,9 @@ def _conclude(
 ) -> Report:
     """Write the report of the whole output, and return that of this process's share."""
     receipts, mine = folder.current | ledger.receipts, {each.part for each in share}
+    if unreplaced := sorted(ledger.errors.keys() & folder.current.keys()):
+        first = unreplaced[0]
+        run.error = run.error or f"{first} is as an earlier run left it: {ledger.errors[first]}"
     own = [expected for expected in manifest.parts if expected.part in mine]
     report = Report.of(manifest, own, receipts, ledger.errors)
     report.run = run

@@ -5,9 +5,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -53,11 +53,6 @@ class Outcome:
     fatal: bool = False
 
 
-def deciding_options(options: Options) -> dict[str, Any]:
-    """The options under which a finished part stays good. A time limit changes no optimum."""
-    return {name: value for name, value in vars(options).items() if name != "time_limit"}
-
-
 class Session:
     """A worker's engine and cache for one run. Not thread-safe."""
 
@@ -101,7 +96,7 @@ class Session:
             return Receipt(
                 part,
                 assignment.identity,
-                deciding_options(recipe.options),
+                asdict(recipe.options),
                 context.counters,
                 dict(context.counts),
                 context.problems,

@@ -4,7 +4,9 @@ import pickle
 import threading
 import time
 from collections import OrderedDict
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from distributed import get_worker
 
@@ -16,6 +18,9 @@ from amortilp_jobs import terminal
 from amortilp_jobs.runner.cluster import other_version
 from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, Session
 from amortilp_jobs.runner.sharing import path_fault, sqlite_fault
+
+BUNDLE_SECONDS = 1.0
+"""Quick tasks travel in bundles of about this much work, since Dask costs milliseconds a call."""
 
 PROGRESS_SECONDS = 0.5
 SESSIONS_A_THREAD = 2
@@ -29,8 +34,8 @@ _lock = threading.Lock()
 class Order:
     """Comes with every task, so that a worker that joins or restarts needs nothing else.
 
-    `run` is also the topic on which workers send progress and warnings. The recipe is pickled
-    apart so that the scheduler, which unpickles what it passes on, never loads a job's code.
+    `run` is also the topic on which workers send progress and warnings. The recipe and the tasks
+    are pickled apart, so that the scheduler, which unpickles what it passes on, never opens them.
     """
 
     run: str
@@ -42,6 +47,23 @@ class Order:
 
 class _Cancelled(BaseException):
     """The driver no longer wants the running task."""
+
+
+class _LineToDriver:
+    def __init__(self, topic: str) -> None:
+        self._topic, self._worker = topic, get_worker()
+        self._key, self._last_sent = self._worker.get_current_task(), time.monotonic()
+
+    def progress(self, part: str, done: float) -> None:
+        task = self._worker.state.tasks.get(self._key)
+        if task is None or task.state == "cancelled":
+            raise _Cancelled
+        if time.monotonic() - self._last_sent >= PROGRESS_SECONDS:
+            self._last_sent = time.monotonic()
+            self._worker.log_event(self._topic, {"part": part, "done": done})
+
+    def warn(self, message: str) -> None:
+        self._worker.log_event(self._topic, {"warning": terminal.printable(message)})
 
 
 def unfit(order: Order) -> str | None:
@@ -59,32 +81,23 @@ def unfit(order: Order) -> str | None:
     return path_fault(source, order.mark) or sqlite_fault(recipe.cache, order.driver_host)
 
 
-def run_task(order: Order, assignment: Assignment) -> Outcome:
-    worker = get_worker()
-    key, last_sent = worker.get_current_task(), time.monotonic()
-
-    def on_progress(done: float) -> None:
-        nonlocal last_sent
-        task = worker.state.tasks.get(key)
-        if task is None or task.state == "cancelled":
-            raise _Cancelled
-        if time.monotonic() - last_sent >= PROGRESS_SECONDS:
-            last_sent = time.monotonic()
-            worker.log_event(order.run, {"part": assignment.part, "done": done})
-
-    def on_warning(message: str) -> None:
-        worker.log_event(order.run, {"warning": terminal.printable(message)})
-
-    session = _take_session(order)
+def run_bundle(order: Order, pickled: bytes) -> list[Outcome]:
+    """Run the first task, and as many of the next as there is time for."""
+    bundle: list[Assignment] = pickle.loads(pickled)
+    session, started = _take_session(order), time.monotonic()
     if isinstance(session, str):
-        return Outcome(assignment.part, error=f"the worker {worker.address} {session}", fatal=True)
+        error = f"the worker {get_worker().address} {session}"
+        return [Outcome(bundle[0].part, error=error, fatal=True)]
+    line, outcomes = _LineToDriver(order.run), []
     try:
-        with terminal.relaying_warnings(on_warning):
-            return session.run(assignment, on_progress)
-    except _Cancelled:
-        return Outcome(assignment.part, error="cancelled")
+        with suppress(_Cancelled), terminal.relaying_warnings(line.warn):
+            for assignment in bundle:
+                outcomes.append(session.run(assignment, partial(line.progress, assignment.part)))
+                if outcomes[-1].fatal or time.monotonic() - started > 2 * BUNDLE_SECONDS:
+                    break
     finally:
         _put_back(order, session)
+    return outcomes
 
 
 def end_run(run: str) -> None:

@@ -25,7 +25,7 @@ Rows: TypeAlias = pa.RecordBatch | pa.Table
 
 @dataclass(frozen=True)
 class Receipt:
-    """`identity` is a digest of the part's input, of the job's settings and of `options`.
+    """`identity` is a digest of the part's input and of all that decides its answers.
 
     `inference_steps` are those of `counters.seconds` that the engine timed, and not the job.
     """
@@ -44,7 +44,8 @@ class Receipt:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Receipt":
         known = {name: data[name] for name in cls.__dataclass_fields__}
-        return cls(**known | {"counters": Counters.from_json(data["counters"])})
+        known["counters"] = Counters.from_json(data["counters"])
+        return cls(**known)
 
 
 def part_name(task: str, suffix: str) -> str:
