@@ -1,6 +1,9 @@
 """HiGHS, in process. The LP is kept warm, and the MIP runs only when the LP is fractional."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import highspy
 import numpy as np
@@ -12,6 +15,9 @@ from amortilp.model.rows import Rows
 from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run
 
 _INTEGRAL = 1e-9
+
+_SHORT_SEARCH_SECONDS = 2.0
+"""A search that takes longer starts again where it can be interrupted, which slows a short one."""
 
 OPTIONS: dict[str, bool | int | float | str] = {
     "output_flag": False,
@@ -52,6 +58,24 @@ def load_model(n_vars: int, rows: Rows, integer: bool) -> highspy.Highs:
     return highs
 
 
+def run(highs: highspy.Highs) -> None:
+    if highs.run() == highspy.HighsStatus.kError:
+        # A process has one pool of threads, and the user's own models may have sized it already.
+        highs.setOptionValue("threads", 0)
+        highs.run()
+
+
+def _run_interruptibly(highs: highspy.Highs) -> None:
+    """Search in another thread, since this one would not see Ctrl-C until the search ended."""
+    highs.HandleUserInterrupt = True
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            pool.submit(run, highs).result()
+        except BaseException:
+            highs.cancelSolve()
+            raise
+
+
 class Highs:
     def __init__(self, n_vars: int, rows: Rows) -> None:
         self._rows = rows
@@ -63,10 +87,12 @@ class Highs:
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
-        # An instance's LP clock runs on from one solve to the next; its MIP clock does not.
-        began = self._lp.getRunTime()
         limit = np.inf if seconds is None else seconds
-        status, x, ceiling = self._run(self._lp, objective, masked, cuts, began + limit)
+        deadline = time.monotonic() + limit
+        # An instance's LP clock runs on from one solve to the next; its MIP clock does not.
+        with self._posed(self._lp, objective, masked, cuts, self._lp.getRunTime() + limit) as lp:
+            run(lp)
+            status, x, ceiling = lp.getModelStatus(), _values(lp), lp.getObjectiveValue()
         if status == HighsModelStatus.kInfeasible:
             return INFEASIBLE_RUN
         if status != HighsModelStatus.kOptimal:
@@ -74,41 +100,57 @@ class Highs:
         elif x is not None and np.abs(x - np.rint(x)).max() <= _INTEGRAL:
             return Run(True, x > 0.5, ceiling)
 
-        if self._mip is None:
-            self._mip = load_model(len(objective), self._rows, integer=True)
-        limit = max(limit - (self._lp.getRunTime() - began), 0.0)
-        status, x, bound = self._run(self._mip, objective, masked, cuts, limit)
-        if status == HighsModelStatus.kInfeasible:
-            return INFEASIBLE_RUN
-        if status not in (HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit):
-            raise SolverError(f"HiGHS stopped with: {self._mip.modelStatusToString(status)}")
-        y = None if x is None else x > 0.5
-        return Run(status == HighsModelStatus.kOptimal, y, min(bound, ceiling))
+        self._mip = self._mip or load_model(len(objective), self._rows, integer=True)
+        limit = min(deadline - time.monotonic(), _SHORT_SEARCH_SECONDS)
+        with self._posed(self._mip, objective, masked, cuts, limit) as mip:
+            run(mip)
+            found = _read_search(mip, ceiling)
+        if found.finished or limit < _SHORT_SEARCH_SECONDS:
+            return found
 
-    def _run(
+        mip = load_model(len(objective), self._rows, integer=True)
+        with self._posed(mip, objective, masked, cuts, deadline - time.monotonic()):
+            if found.y is not None:
+                mip.setSolution(len(objective), self._columns, found.y.astype(np.float64))
+            _run_interruptibly(mip)
+            last = _read_search(mip, found.bound)
+        return last if last.finished or last.y is not None else found
+
+    @contextmanager
+    def _posed(
         self,
         highs: highspy.Highs,
         objective: Floats,
         masked: Flags,
         cuts: Sequence[Cut],
         limit: float,
-    ) -> tuple[HighsModelStatus, Floats | None, float]:
-        """The status, the solution if there is one, and the bound. The cuts are taken out again."""
+    ) -> Iterator[highspy.Highs]:
+        """Set a model up for one run, and take the cuts out again afterwards."""
         n_vars = len(objective)
-        highs.setOptionValue("time_limit", limit)
+        highs.setOptionValue("time_limit", max(limit, 0.0))
         highs.changeColsCost(n_vars, self._columns, objective)
         highs.changeColsBounds(n_vars, self._columns, np.zeros(n_vars), np.where(masked, 0.0, 1.0))
         try:
             for cut in cuts:
                 variables, signs, upper = cut.as_row()
                 highs.addRow(-np.inf, upper, len(signs), variables.astype(np.int32), signs)
-            highs.run()
-            solution = highs.getSolution()
-            x = np.array(solution.col_value) if solution.value_valid else None
-            is_lp = highs is self._lp
-            bound = highs.getObjectiveValue() if is_lp else highs.getInfo().mip_dual_bound
-            return highs.getModelStatus(), x, bound
+            yield highs
         finally:
             if cuts:
                 added = np.arange(self._rows.n_rows, highs.getNumRow(), dtype=np.int32)
                 highs.deleteRows(len(added), added)
+
+
+def _values(highs: highspy.Highs) -> Floats | None:
+    solution = highs.getSolution()
+    return np.array(solution.col_value) if solution.value_valid else None
+
+
+def _read_search(mip: highspy.Highs, ceiling: float) -> Run:
+    status, x = mip.getModelStatus(), _values(mip)
+    if status == HighsModelStatus.kInfeasible:
+        return INFEASIBLE_RUN
+    if status not in (HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit):
+        raise SolverError(f"HiGHS stopped with: {mip.modelStatusToString(status)}")
+    bound = min(mip.getInfo().mip_dual_bound, ceiling)
+    return Run(status == HighsModelStatus.kOptimal, None if x is None else x > 0.5, bound)

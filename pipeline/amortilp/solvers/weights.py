@@ -6,7 +6,7 @@ import numpy as np
 from amortilp.arrays import Flags, Floats, offsets_of
 from amortilp.model.rows import Rows
 from amortilp.proofs.groups import Groups
-from amortilp.solvers.highs import load_model
+from amortilp.solvers.highs import load_model, run
 
 _MAX_WEIGHT = 1e3
 _MAX_RATIO = 1e6
@@ -44,7 +44,7 @@ def best_weights(
     highs = load_model(size, rows, integer=False)
     highs.changeColsBounds(size, every, np.zeros(size), upper)
     highs.changeColsCost(size, every, np.concatenate([margins, -np.ones(n_groups)]))
-    highs.run()
+    run(highs)
     if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
         return np.zeros(n_entries)
     return np.array(highs.getSolution().col_value[:n_entries])
