@@ -1,12 +1,13 @@
 """A worker's copy of one class's entries, in the contiguous arrays that the proofs search."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from amortilp.arrays import Flags, Floats, Ints
+from amortilp.arrays import Flags, Ints, offsets_of
 from amortilp.cache.entry import Entry
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.proofs.margin import END, Entries
@@ -48,69 +49,75 @@ class Index:
         solution = self._solutions.get(np.flatnonzero(y).tobytes(), END)
         return np.flatnonzero(np.array(self._solution_of) == solution)
 
-    def extend(self, entries: Iterable[Entry]) -> None:
+    def extend(self, entries: Sequence[Entry]) -> None:
         """Add entries, oldest first. Repeats are skipped, and so is any that is not feasible."""
+        entries = entries[-self._limit :]
+        if len(self) + len(entries) > self._limit:
+            kept = self._newest(min(self._limit // 2, self._limit - len(entries)))
+            self.clear()
+            entries = [*kept, *entries]
+        fresh = self._unseen(entries)
+        self._add_solutions(fresh)
+        if usable := [entry for entry in fresh if _key(entry) in self._solutions]:
+            self._add_entries(usable)
+
+    def _unseen(self, entries: Sequence[Entry]) -> list[Entry]:
+        unseen = []
         for entry in entries:
-            if len(entry.scores) == self._class.n_vars:
-                self._add(entry.scores, np.asarray(entry.selected, np.int64), entry.margin)
+            identity = hash(entry.scores.tobytes()), entry.margin
+            if identity not in self._seen and len(entry.scores) == self._class.n_vars:
+                self._seen.add(identity)
+                unseen.append(entry)
+        return unseen
 
-    def _add(self, scores: Floats, selected: Ints, margin: float) -> None:
-        identity = hash(scores.tobytes()), margin
-        if identity in self._seen:
+    def _add_solutions(self, entries: list[Entry]) -> None:
+        new = {key: entry for entry in entries if (key := _key(entry)) not in self._solutions}
+        new = {key: entry for key, entry in new.items() if self._class.rows.hold_for(entry.y)}
+        if not new:
             return
-        if len(self) >= self._limit:
-            self._drop_older_half()
-        solution = self._solutions.get(selected.tobytes())
-        if solution is None:
-            if not self._is_feasible(selected):
-                return
-            solution = self._add_solution(selected)
-        position, old = len(self), self.entries
-        if position == len(old.older):
-            self.entries = old._replace(
-                older=_with_room(old.older, position + 1),
-                scores=_with_room(old.scores, position + 1),
-                margins=_with_room(old.margins, position + 1),
-            )
-        entries = self.entries
-        entries.scores[position], entries.margins[position] = scores, margin
-        entries.older[position], entries.newest[solution] = entries.newest[solution], position
-        self._solution_of.append(solution)
-        self._seen.add(identity)
-
-    def _is_feasible(self, selected: Ints) -> bool:
-        y = np.zeros(self._class.n_vars, np.bool_)
-        y[selected[(selected >= 0) & (selected < len(y))]] = True
-        return y.sum() == len(selected) and self._class.rows.hold_for(y)
-
-    def _add_solution(self, selected: Ints) -> int:
         old = self.entries
-        solution, start = old.n_solutions, old.starts[old.n_solutions]
-        end = start + len(selected)
-        self.entries = new = old._replace(
-            n_solutions=solution + 1,
-            starts=_with_room(old.starts, solution + 2),
-            selected=_with_room(old.selected, end),
-            newest=_with_room(old.newest, solution + 1),
-            values=_with_room(old.values, solution + 1),
+        first, start = old.n_solutions, old.starts[old.n_solutions]
+        ends = start + offsets_of([len(entry.selected) for entry in new.values()])[1:]
+        self.entries = old._replace(
+            n_solutions=first + len(new),
+            starts=_written(old.starts, first + 1, ends),
+            selected=_written(old.selected, start, np.frombuffer(b"".join(new), np.int64)),
+            newest=_written(old.newest, first, np.full(len(new), END)),
+            values=_written(old.values, first, np.zeros(len(new))),
         )
-        new.selected[start:end], new.starts[solution + 1], new.newest[solution] = selected, end, END
-        self._solutions[selected.tobytes()] = solution
-        return solution
+        self._solutions.update(zip(new, count(first)))
 
-    def _drop_older_half(self) -> None:
-        old, solution_of = self.entries, self._solution_of
-        self.clear()
-        for position in range(len(solution_of) // 2, len(solution_of)):
-            solution = solution_of[position]
-            selected = old.selected[old.starts[solution] : old.starts[solution + 1]]
-            self._add(old.scores[position], selected, float(old.margins[position]))
+    def _add_entries(self, entries: list[Entry]) -> None:
+        old, first, older = self.entries, len(self), []
+        for position, entry in enumerate(entries, first):
+            solution = self._solutions[_key(entry)]
+            self._solution_of.append(solution)
+            older.append(old.newest[solution])
+            old.newest[solution] = position
+        self.entries = old._replace(
+            older=_written(old.older, first, older),
+            scores=_written(old.scores, first, [entry.scores for entry in entries]),
+            margins=_written(old.margins, first, [entry.margin for entry in entries]),
+        )
+
+    def _newest(self, how_many: int) -> list[Entry]:
+        held, newest = self.entries, []
+        for position in range(max(len(self) - how_many, 0), len(self)):
+            solution = self._solution_of[position]
+            selected = held.selected[held.starts[solution] : held.starts[solution + 1]]
+            newest.append(Entry(held.scores[position], selected, float(held.margins[position]), ""))
+        return newest
 
 
-def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
-    """`array`, or a copy half as long again, if it has fewer than `size` items."""
-    if len(array) >= size:
-        return array
-    longer = np.empty((size + size // 2, *array.shape[1:]), array.dtype)
-    longer[: len(array)] = array
-    return longer
+def _key(entry: Entry) -> bytes:
+    return entry.selected.astype(np.int64, copy=False).tobytes()
+
+
+def _written(array: NDArray[Any], start: int, items: Any) -> NDArray[Any]:
+    """`array` with `items` from `start` on, or a longer copy if they do not fit."""
+    end = start + len(items)
+    if end > len(array):
+        array, short = np.empty((end + end // 2, *array.shape[1:]), array.dtype), array
+        array[:start] = short[:start]
+    array[start:end] = items
+    return array
