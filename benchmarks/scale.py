@@ -117,7 +117,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         corpus, out = arguments.corpus.resolve(), Path(scratch, "out")
         measure(corpus, out, workers=1)  # Compiles the kernels, and fills the page cache.
-        for times in arguments.times:
+        for times in sorted({1, *arguments.times}):
             larger = repeat(corpus, times, Path(scratch, str(times)))
             for workers in (1, 2):
                 tries = [measure(larger, out, workers) for _ in range(arguments.repeats)]

@@ -221,6 +221,16 @@ def test_a_disk_that_stays_full_is_named(
     assert_solved(out, rows)
 
 
+def test_stopped_workers_leave_the_default_cache_in_one_file(tmp_path, solving, rows, out):
+    cbc = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT)
+    with solving(cbc, 2, "--scheme", "margin") as job:
+        job.wait_for(cbc.callers, "CBC hangs")
+        assert (out / "_cache.sqlite-wal").exists()
+        job.process.terminate()
+        job.finish()
+    assert sorted(path.name for path in out.glob("_*")) == ["_cache.sqlite", "_manifest.json"]
+
+
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path, solving, rows):
     cbc, screen = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT), bytearray()
     cbc.env |= {"TERM": "xterm", "COLUMNS": "120", "PYTHONIOENCODING": "utf-8"}

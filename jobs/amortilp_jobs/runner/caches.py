@@ -1,5 +1,6 @@
 """Which cache a job uses, and the check that it is there before any work."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from amortilp.cache.location import Location as CacheLocation
@@ -53,6 +54,13 @@ def prepare_default_cache(cache: CacheLocation, namespace: str) -> None:
         for suffix in ("", "-wal", "-shm"):
             Path(cache.address + suffix).unlink(missing_ok=True)
         check_cache(cache, namespace)
+
+
+def tidy_cache(cache: CacheLocation, namespace: str) -> None:
+    """Killed workers leave SQLite's log beside its file. The last to close folds it in."""
+    if cache.kind == "sqlite" and Path(f"{cache.address}-wal").exists():
+        with suppress(CacheError):
+            check_cache(cache, namespace)
 
 
 def is_network(file_system: str) -> bool:

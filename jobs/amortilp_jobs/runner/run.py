@@ -21,7 +21,7 @@ from amortilp.corpus.report import Report, Run
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp_jobs import signals, terminal
-from amortilp_jobs.runner.caches import check_cache, choose_cache, prepare_default_cache
+from amortilp_jobs.runner.caches import check_cache, choose_cache, prepare_default_cache, tidy_cache
 from amortilp_jobs.runner.job import Job, Plan
 from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.progress import Progress, amount, displayed
@@ -72,6 +72,7 @@ def run_job(
     ledger = Ledger(folder, progress)
     with ExitStack() as stack:
         stack.callback(folder.sweep)
+        stack.callback(tidy_cache, cache, settings.namespace)
         execute = stack.enter_context(_executor(recipe, settings, len(share), len(pending)))
         with _writing(out):
             folder.claim([each.part for each in pending], lambda p: job.forget(out, stem_of(p)))
