@@ -14,7 +14,7 @@ from statistics import median
 from typing import Any
 
 from amortilp import Example, StructuredPerceptron, StructuredSVM
-from amortilp.learn.prediction import private_engine
+from amortilp.learn.repeatable import private_engine
 
 LEARNERS = {"dcd": StructuredSVM, "perceptron": StructuredPerceptron}
 

@@ -76,7 +76,7 @@ def train(
     quiet: Quiet = False,
 ) -> None:
     """Train a model for a task, test it, and write it to the folder MODEL."""
-    from amortilp.learn.prediction import private_engine
+    from amortilp.learn.repeatable import private_engine
     from amortilp.solvers import check_solver
     from amortilp_jobs import model_folder
 

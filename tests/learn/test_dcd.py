@@ -7,6 +7,7 @@ from scipy.optimize import LinearConstraint, minimize
 
 import tagging
 from amortilp import Example, InputError, SolverError, StructuredPerceptron, StructuredSVM
+from amortilp.cache import index
 from amortilp.engine.engine import Engine
 from amortilp.learn import inference
 
@@ -91,6 +92,21 @@ def test_adaptive_training_spares_the_solver():
     assert plain["solver_instances"] == plain["instances"]
     assert amortized["solver_instances"] < plain["solver_instances"]
     assert amortized["primal_objective"] == pytest.approx(plain["primal_objective"], rel=1e-3)
+
+
+def test_a_full_cache_stays_bounded_and_changes_no_objective(monkeypatch):
+    examples, extend, sizes = tagging.examples(40), index.Index.extend, []
+
+    def measured(self, entries):
+        extend(self, entries)
+        sizes.append(len(self))
+
+    monkeypatch.setattr(index, "MAX_ENTRIES", 16)
+    monkeypatch.setattr(index.Index, "extend", measured)
+    report = StructuredSVM(scheme="theorem1", epsilon="adaptive").fit(examples).report_
+    assert max(sizes) <= 16 < report["solver_instances"] / 4
+    expected = StructuredSVM().fit(examples).report_["primal_objective"]
+    assert report["primal_objective"] == pytest.approx(expected, rel=1e-3)
 
 
 def test_running_out_of_epochs_warns(caplog):

@@ -1,4 +1,6 @@
+import itertools
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from sklearn.model_selection import GridSearchCV
 
 import tagging
 from amortilp import Example, InputError, StructuredPerceptron, StructuredSVM
+from amortilp.engine import context
 
 LEARNERS = [StructuredSVM, StructuredPerceptron]
 
@@ -29,6 +32,18 @@ def test_the_seed_decides_the_model(learner):
     first, again, other = (learner(random_state=s).fit(examples).coef_ for s in (1, 1, 2))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_the_clock_does_not_change_the_model(monkeypatch):
+    examples = tagging.examples(60, noise=3)
+    steady = StructuredSVM(epsilon="adaptive").fit(examples)
+    jumps = np.random.default_rng(0)
+    ticks = itertools.accumulate(jumps.pareto(0.5) for _ in itertools.count())
+    monkeypatch.setattr(context, "time", SimpleNamespace(perf_counter=ticks.__next__))
+    erratic = StructuredSVM(epsilon="adaptive").fit(examples)
+    assert steady.report_["solver_instances"] > 0
+    assert erratic.report_["by_step"] == steady.report_["by_step"]
+    assert np.array_equal(erratic.coef_, steady.coef_)
 
 
 def test_solutions_may_be_given_apart_as_matrices():

@@ -20,7 +20,8 @@ from amortilp.learn.dcd import train_svm
 from amortilp.learn.example import Example, checked_flags
 from amortilp.learn.history import Epoch, History
 from amortilp.learn.perceptron import train_perceptron
-from amortilp.learn.prediction import best_solutions, private_engine
+from amortilp.learn.prediction import best_solutions
+from amortilp.learn.repeatable import private_engine
 from amortilp.learn.schedule import epsilons_of
 
 log = logging.getLogger("amortilp")

@@ -1,26 +1,13 @@
 """Using learned weights."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-
 import numpy as np
 
 from amortilp.arrays import Flags, Floats
-from amortilp.cache.shared import open_cache
 from amortilp.engine.engine import Engine
-from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp.learn.dataset import pack
 from amortilp.learn.example import Example
 from amortilp.learn.inference import Inference
-
-
-@contextmanager
-def private_engine(scheme: str = "auto", solver: str = "highs") -> Iterator[Engine]:
-    """An engine with a bounded cache in memory, since entries go stale as the weights move."""
-    options = Options(scheme=scheme, solver=solver)
-    with closing(open_cache("memory")) as cache, Engine(options, cache) as engine:
-        yield engine
 
 
 def best_solutions(examples: list[Example], weights: Floats, engine: Engine) -> list[Flags]:
