@@ -29,6 +29,7 @@ from amortilp.text.rows import (
 )
 from amortilp.textfiles import check_encoding
 from amortilp_jobs.annotate_plan import find_excerpts, tasks_of
+from amortilp_jobs.bundles import bundle_identity
 from amortilp_jobs.runner.job import Context, Job, Plan, Task
 
 INSTANCES = "_instances"
@@ -62,6 +63,13 @@ class Recipe:
             scorer=_absolute(file) + colon + function if file.endswith(".py") else self.scorer,
             pipeline=_absolute(self.pipeline) if Path(self.pipeline).is_dir() else self.pipeline,
         )
+
+    def pipeline_identity(self) -> str:
+        """A folder's files count too, since training it again need not change its version."""
+        identity = f"{self.pipeline} {pipeline_version(self.pipeline)}"
+        if Path(self.pipeline).is_absolute():
+            identity += f" {bundle_identity(Location.of(self.pipeline).files())}"
+        return identity
 
     def load_task(self) -> TextTask:
         return load_task(self.task, self.model, self.scorer)
@@ -97,7 +105,7 @@ class AnnotateJob(Job):
         schema = annotated_schema(recipe.load_task().schema)
         excerpts = find_excerpts(self.source, self._reading)
         if any(excerpt.format != "conllu" and not excerpt.error for excerpt in excerpts):
-            settings["pipeline"] = f"{recipe.pipeline} {pipeline_version(recipe.pipeline)}"
+            settings["pipeline"] = recipe.pipeline_identity()
         return Plan(tasks_of(excerpts), schema, settings, "bytes", self._format)
 
     def run(self, task: Task, context: Context) -> Iterator[pa.Table]:
@@ -155,10 +163,9 @@ class AnnotateJob(Job):
             with context.timed("loading"):
                 parser = self._parser
             with context.timed("parsing"):
-                for i, sentences in zip(
-                    raw, parser.parse([passages[i].text for i in raw]), strict=True
-                ):
-                    parsed[i] = sentences
+                found = parser.parse([passages[i].text for i in raw])
+            for i, sentences in zip(raw, found, strict=True):
+                parsed[i] = sentences
         return parsed
 
     def _annotated(
@@ -197,9 +204,8 @@ def _account(row: Row, context: Context) -> None:
     if row.get("error"):
         # The engine has counted a sentence whose instance failed, but never saw unreadable input.
         report = context.example if "words" in row else context.problem
-        report(
-            f"{row['file']}, line {row['line']}: {row['error']}" if row["line"] else row["error"]
-        )
+        place = f"{row['file']}, line {row['line']}: " if row["line"] else ""
+        report(place + row["error"])
 
 
 def _is_unparsed(sentence: Sentence | None) -> bool:

@@ -1,10 +1,10 @@
 """Finds the documents that `annotate` is given, and divides them into tasks."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
-from amortilp.corpus.formats import map_files
 from amortilp.corpus.location import File, Location
 from amortilp.errors import InputError
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
@@ -17,6 +17,7 @@ logger = logging.getLogger("amortilp")
 
 # Opening a file costs about as much as this much text, and a task's payload must stay small.
 _FILE_BYTES = 500
+_THREADS = 8
 
 
 def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
@@ -24,7 +25,9 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     if not source.exists():
         raise InputError(f"{source} does not exist")
     files = [replace(file, name=storable_name(file)) for file in source.files()]
-    found = map_files(partial(_look_at, reading, source.is_file()), files, source)
+    # Each file is read through to count its lines, and decompression runs outside the GIL.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = list(pool.map(partial(_look_at, reading, source.is_file()), files))
     excerpts = [excerpt for some in found for excerpt in some]
     skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
     remedy = f"To read any file, give --input-format: {', '.join(FORMATS)}"
