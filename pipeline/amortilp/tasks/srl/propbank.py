@@ -33,9 +33,9 @@ def read_propbank(path: str | Path) -> list[Labelled]:
     for number, line in read_lines(path):
         try:
             if line.strip():
-                data.append(_labelled(json.loads(line)))
+                data.append(_labelled(json.loads(line, parse_float=_number)))
         except (ValueError, RecursionError) as error:
-            reason = error if isinstance(error, InputError) else f"not JSON ({error})"
+            reason = error if isinstance(error, InputError) else "it is not one JSON object"
             raise InputError(f"{path}, line {number}: {reason}; correct or remove it") from None
     if not data:
         raise InputError(f"{path} holds no sentences; give JSON Lines with PropBank arguments")
@@ -49,12 +49,18 @@ def read_verb_roles(path: str | Path) -> dict[str, set[str]]:
         lemma, *allowed = line.replace('"', "").split() or [""]
         if not lemma or [word.lower() for word in allowed] == ["roles"]:
             continue
-        if not all(map(is_core, allowed)) or not set(lemma).isdisjoint(",;"):
+        if not allowed or not all(map(is_core, allowed)) or not set(lemma).isdisjoint(",;"):
             raise InputError(
                 f"{path}, line {number}: write a lemma, a tab and core roles such as 'ARG0 ARG1'"
             )
         roles.setdefault(normal(lemma), set()).update(allowed)
     return roles
+
+
+def _number(text: str) -> float:
+    """pandas writes the index 3 as 3.0."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
 
 
 def _labelled(record: Any) -> Labelled:
