@@ -5,14 +5,17 @@ import pytest
 
 from amortilp import Amortizer, Structure
 from amortilp.model.structure import definition_of
-from amortilp.solvers import exact
+from amortilp.solvers import exact, second_opinion
 from amortilp.solvers.backend import Run
 from amortilp.solvers.exact import ExactSolver
-from oracle import INF, problem_of, random_problem, random_scores
+from oracle import INF, Problem, problem_of, random_problem, random_scores
 
 
 @pytest.fixture(params=["cbc", "highs"])
-def solver(request):
+def solver(request, monkeypatch):
+    """Each solver as it is on large classes: enumeration would hide its faults on these."""
+    monkeypatch.setattr(second_opinion, "_CHEAP_TO_ENUMERATE", 0)
+    monkeypatch.setattr(second_opinion, "_POSSIBLE_TO_ENUMERATE", 0)
     return request.param
 
 
@@ -70,6 +73,49 @@ def test_a_row_holds_within_1e_9_and_no_further(solver):
         assert solver_for(problem, solver).solve(np.ones(3)).value == best
 
 
+# Each of these has drawn a false optimum, margin or "infeasible" from a solver left to itself.
+NEAR_EQUAL = np.array([[2, 2, 0, 9, -2, -4, 5, -6, 0]]) + 99990 * np.array(
+    [1, 1, -1, 1, -1, -1, 1, -1, 1]
+)
+LARGE = np.array([[-4, -5, -4, 0, -5, 2], [0, -7, -7, 0, 9, -3]]) + 1e7 * np.array(
+    [[-1, -1, -1, -1, -1, 1], [-1, -1, -1, 1, 1, -1]]
+)
+TENTHS = np.array([[-6, 0, 0, -1, 2, 6, -9, -6, -3, 0], [-9, -3, 0, 0, 0, 0, -5, 7, -4, -3]]) / 10
+TREACHEROUS = [
+    (NEAR_EQUAL, [-99995], [-99995], [2, -6, -5, 0, -4, 6, -1, 9, -9]),
+    (LARGE, [-10000007, -INF], [-10000007, -10000001], [-1, 8, 0, 8, -8, -9]),
+    (TENTHS, [-0.8, -5.5e-17], [-0.8, -5.5e-17], [-1, 7, 9, 3, -4, 6, 9, -2, 6, -7]),
+    ([[1] * 11 + [-1e9]], [-INF], [3], [*(1 + np.arange(11) / 100), -100]),
+]
+
+
+@pytest.mark.parametrize("case", TREACHEROUS)
+def test_rows_that_mislead_solvers(solver, case):
+    *arrays, scores = (np.array(values, float) for values in case)
+    problem = Problem(*arrays)
+    check_optimum_and_margin(problem, solver_for(problem, solver), scores)
+
+
+def test_infeasible_is_not_believed_where_the_lp_is_a_single_point(solver):
+    # Three rows in base 64, a row a digit, with four variables for each carry between digits.
+    digits = [[25, 30, 23, 24, -23], [27, 24, 25, 28, -25], [-29, 29, 26, 30, 29]]
+    A, bits = np.zeros((9, 29)), 2.0 ** np.arange(4)
+    for number, lowest in enumerate(digits):
+        A[3 * number : 3 * number + 3, :5] = lowest, 26 * np.sign(lowest), 24 * np.sign(lowest)
+        for digit in range(2):
+            row, carry = 3 * number + digit, 5 + 8 * number + 4 * digit
+            A[row : row + 2, carry : carry + 4] = -64 * bits, bits
+    upper = A[:, [2, 3, 8, 12, 16, 20, 24, 28]].sum(axis=1)
+    structure = Structure(A, np.where(np.arange(9) // 3 == 1, upper, -INF), upper)
+    result = Amortizer(scheme="none", solver=solver).solve(structure, [9, 6, -5, -7, 2] + [0] * 24)
+    assert (result.status, result.objective) == ("optimal", -12)
+
+
+def test_large_weights_with_unit_differences(solver):
+    problem = problem_of(14, [(-INF, dict(enumerate(1e8 + np.arange(14))), 5e8 + 10)])
+    check_optimum_and_margin(problem, solver_for(problem, solver), 1 + np.arange(14) / 100)
+
+
 def test_a_structure_with_no_variables(solver):
     engine = Amortizer(scheme="margin", solver=solver)
     assert engine.solve(Structure(np.zeros((0, 0)), [], []), []).selected == []
@@ -98,8 +144,8 @@ class Scripted:
     build = "scripted"
 
     def __init__(self, monkeypatch, answers):
-        self.answers, self.open_real = answers, exact.open_backend
-        monkeypatch.setattr(exact, "open_backend", self.open)
+        self.answers, self.open_real = answers, exact.Seconded
+        monkeypatch.setattr(exact, "Seconded", self.open)
 
     def open(self, *arguments):
         self.real = self.open_real(*arguments)

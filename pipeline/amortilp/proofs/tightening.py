@@ -67,15 +67,17 @@ def _add_row(
     variables: Ints, weights: Floats, lower: float, upper: float, out: Rows, n_rows: int
 ) -> int:
     """Append the tight form of one row to `out`, and return how many rows that then has."""
-    least, most, whole = 0.0, 0.0, True
+    least, most, largest, whole = 0.0, 0.0, 0.0, True
     for weight in weights:
         least, most = least + min(weight, 0.0), most + max(weight, 0.0)
-        whole &= weight == np.floor(weight)
+        largest, whole = max(largest, abs(weight)), whole and weight == np.floor(weight)
     if whole and most - least < _EXACT_SUMS:
         lower, upper = np.ceil(lower), np.floor(upper)
         for sign, excess in ((1.0, most - upper), (-1.0, lower - least)):
             if excess > 0 and _is_implication(weights, excess):
                 n_rows = _add_clauses(variables, weights, sign, excess, out, n_rows)
+            elif 0 < excess < largest:
+                n_rows = _add_clipped(variables, weights, sign, excess, out, n_rows)
             elif excess > 0:
                 continue
             lower, upper = (lower, np.inf) if sign > 0 else (-np.inf, upper)
@@ -103,8 +105,6 @@ def _is_implication(weights: Floats, excess: float) -> bool:
             n_premises += 1
         else:
             room, smallest = room + abs(weight), min(smallest, abs(weight))
-    if n_premises == len(weights):
-        return n_premises > 0
     return 0 < n_premises <= _MAX_PREMISES and 0 <= room < smallest
 
 
@@ -112,15 +112,13 @@ def _is_implication(weights: Floats, excess: float) -> bool:
 def _add_clauses(
     variables: Ints, weights: Floats, sign: float, excess: float, out: Rows, n_rows: int
 ) -> int:
-    """Append "not all of these are on" for the premises with each other term, or by themselves."""
+    """Append "not all of these are on" for the premises with each other term."""
     premises, n_premises = out.indptr[n_rows], 0
     for term in range(len(weights)):
         if abs(weights[term]) >= excess:
             out.indices[premises + n_premises] = variables[term]
             out.coefficients[premises + n_premises] = sign if weights[term] > 0 else -sign
             n_premises += 1
-    if n_premises == len(weights):
-        return _end_clause(out, n_rows, premises + n_premises)
     for term in range(len(weights)):
         if abs(weights[term]) < excess:
             start = out.indptr[n_rows]
@@ -129,15 +127,27 @@ def _add_clauses(
                 out.coefficients[start + premise] = out.coefficients[premises + premise]
             out.indices[start + n_premises] = variables[term]
             out.coefficients[start + n_premises] = sign if weights[term] > 0 else -sign
-            n_rows = _end_clause(out, n_rows, start + n_premises + 1)
+            n_rows = _end_row(out, n_rows, start + n_premises + 1, 1.0)
     return n_rows
 
 
 @kernel
-def _end_clause(out: Rows, row: int, end: int) -> int:
-    """Bound the ±1 terms just written one below the most that they can add up to."""
+def _add_clipped(
+    variables: Ints, weights: Floats, sign: float, excess: float, out: Rows, row: int
+) -> int:
+    """Append one side with no term larger than `excess`, since that already mends the row."""
+    start = out.indptr[row]
+    for term in range(len(weights)):
+        out.indices[start + term] = variables[term]
+        out.coefficients[start + term] = min(max(sign * weights[term], -excess), excess)
+    return _end_row(out, row, start + len(weights), excess)
+
+
+@kernel
+def _end_row(out: Rows, row: int, end: int, excess: float) -> int:
+    """Bound the terms just written at `excess` below the most that they can add up to."""
     most = 0.0
     for coefficient in out.coefficients[out.indptr[row] : end]:
         most += max(coefficient, 0.0)
-    out.indptr[row + 1], out.lower[row], out.upper[row] = end, -np.inf, most - 1
+    out.indptr[row + 1], out.lower[row], out.upper[row] = end, -np.inf, most - excess
     return row + 1

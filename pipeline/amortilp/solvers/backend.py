@@ -1,5 +1,6 @@
 """What amortilp asks of a solver. `ExactSolver` checks everything that one says."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -40,11 +41,17 @@ INFEASIBLE_RUN = Run(finished=True, bound=-np.inf)
 class Backend(Protocol):
     """One class's model, built once."""
 
-    build: str
-    """The solver's name and version, known after the first run."""
+    @property
+    def build(self) -> str:
+        """The solver's name and version, known after the first run."""
+        ...
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
         """Solve with the `masked` variables at 0. Raises SolverError if the solver fails."""
         ...
+
+
+def seconds_until(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0.0)

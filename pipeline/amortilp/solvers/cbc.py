@@ -21,8 +21,8 @@ from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
 from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run
 
-_EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -timeMode elapsed"
-"""With the default gaps and tolerances, near-ties come out wrong."""
+_EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -cuts off"
+"""The default gaps and tolerances get near-ties wrong, and CBC's own cuts can lose the optimum."""
 
 _GRACE_SECONDS = 2.0
 """How long past its time limit, and a tenth more, CBC may take to stop by itself."""
@@ -53,24 +53,18 @@ class Cbc:
     def __init__(self, n_vars: int, rows: Rows) -> None:
         self.build = "CBC"
         self._program = find_cbc()
-        self._rows = rows
         self._constraints = _constraints_text(n_vars, rows)
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
         # Preprocessing calls some feasible models infeasible, and without it CBC crashes on some
-        # infeasible ones. So it is only a fallback, and its "infeasible" needs a second opinion.
+        # infeasible ones. So it is only a fallback.
         model = self._model_text(objective, masked, cuts)
         try:
             return self._run(model, len(objective), seconds, preprocess="off")
         except _Crash:
-            run = self._run(model, len(objective), seconds, preprocess="on")
-        if run is not INFEASIBLE_RUN:
-            return run
-        from amortilp.solvers.highs import Highs
-
-        return Highs(len(objective), self._rows).maximize(objective, masked, cuts, seconds)
+            return self._run(model, len(objective), seconds, preprocess="on")
 
     def _model_text(self, objective: Floats, masked: Flags, cuts: Sequence[Cut]) -> str:
         """The model in LP format, as a minimisation, which every build of CBC reports alike."""
@@ -84,7 +78,7 @@ class Cbc:
         return "\n".join([*lines, self._constraints])
 
     def _run(self, model: str, n_vars: int, seconds: float | None, preprocess: str) -> Run:
-        limit = "" if seconds is None else f"-sec {max(seconds, 1e-3):f}"
+        limit = "" if seconds is None else f"-timeMode elapsed -sec {max(seconds, 1e-3):f}"
         arguments = f"model.lp {_EXACT} -preprocess {preprocess} {limit} -solve -solution answer"
         try:
             with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:

@@ -12,14 +12,14 @@ import numpy as np
 from amortilp.arrays import Flags, Floats
 from amortilp.errors import SolverError
 from amortilp.model.canonical import EquivalenceClass
-from amortilp.model.rows import ROW_TOLERANCE, Rows
+from amortilp.model.rows import ROW_TOLERANCE
 from amortilp.proofs.groups import best_rival, choose_best
 from amortilp.proofs.relaxation import Relaxation, relaxation_of
 from amortilp.proofs.tightening import tighten
 from amortilp.proofs.tolerance import MAX_SCORE, ROUNDING, SOLVER_ERROR, scale_of
-from amortilp.solvers import open_backend
-from amortilp.solvers.backend import Backend, Cut, Run
-from amortilp.solvers.conditioning import condition
+from amortilp.solvers.backend import Backend, Cut, Run, seconds_until
+from amortilp.solvers.conditioning import Conditioned, condition
+from amortilp.solvers.second_opinion import Seconded
 
 logger = logging.getLogger("amortilp")
 
@@ -143,24 +143,24 @@ class ExactSolver:
 
         Unraised, a mask such as −1e9 would leave the other scores below the solver's tolerances.
         """
-        if self._rows is None or any(len(cut.ones) + len(cut.zeros) == 0 for cut in cuts):
+        if self._model is None or any(len(cut.ones) + len(cut.zeros) == 0 for cut in cuts):
             return Run(True, None, -math.inf)
         if len(scores) == 0:
             return Run(True, np.zeros(0, np.bool_), 0.0)
         if self._backend is None:
-            self._backend = open_backend(self._solver, len(scores), self._rows)
+            self._backend = Seconded(self._solver, self._class, self._model)
         masked = scores == -np.inf
         objective = np.where(masked, 0.0, np.maximum(scores, floor))
         largest = float(np.abs(objective).max())
         shift = _OBJECTIVE_BITS - math.frexp(largest)[1]
-        seconds = None if deadline is None else max(deadline - time.monotonic(), 0.0)
+        seconds = seconds_until(deadline)
         self.runs += 1
         run = self._backend.maximize(np.ldexp(objective, shift), masked, cuts, seconds)
         error = SOLVER_ERROR * largest / (4 * _SCORE_RANGE)
         return Run(run.finished, run.y, math.ldexp(run.bound, -shift) + error)
 
     @cached_property
-    def _rows(self) -> Rows | None:
+    def _model(self) -> Conditioned | None:
         rows = self._class.rows
         return condition(tighten(rows, np.ones(rows.n_rows, np.bool_), self._allowed))
 

@@ -22,10 +22,10 @@ _SHORT_SEARCH_SECONDS = 2.0
 OPTIONS: dict[str, bool | int | float | str] = {
     "output_flag": False,
     "threads": 1,
-    # With the default gaps and tolerances, near-ties come out wrong.
+    # With the default gaps, near-ties come out wrong. The feasibility tolerance stays as it is,
+    # because a tighter one makes HiGHS lose feasible points; answers are checked instead.
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
-    "mip_feasibility_tolerance": _INTEGRAL,
     # On a small model these cost more than the search that they would shorten.
     "presolve": "off",
     "mip_heuristic_run_feasibility_jump": False,
