@@ -81,7 +81,7 @@ def with_interior(rows: Rows) -> Rows:
 
 def _rescaled(rows: Rows) -> Rows:
     coefficients, lower, upper = rows.coefficients.copy(), rows.lower.copy(), rows.upper.copy()
-    for row in np.unique(rows.row_of_term()[np.abs(coefficients) != 1]):
+    for row in np.unique(rows.row_of_term()[np.abs(coefficients) != 1]).tolist():
         terms = slice(rows.indptr[row], rows.indptr[row + 1])
         given = coefficients[terms], lower[row], upper[row]
         scaled = _with_smaller_unit(*given) or _as_whole(*given) or _with_slack(*given)
