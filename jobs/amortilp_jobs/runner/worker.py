@@ -52,15 +52,23 @@ class _Cancelled(BaseException):
 class _LineToDriver:
     def __init__(self, topic: str) -> None:
         self._topic, self._worker = topic, get_worker()
-        self._key, self._last_sent = self._worker.get_current_task(), time.monotonic()
+        self._key = self._worker.get_current_task()
+        self._latest: dict[str, str | float] = {}
+        self._is_due = False
 
     def progress(self, part: str, done: float) -> None:
+        """A timer sends only the latest figure, and sends it even if the task then hangs."""
         task = self._worker.state.tasks.get(self._key)
         if task is None or task.state == "cancelled":
             raise _Cancelled
-        if time.monotonic() - self._last_sent >= PROGRESS_SECONDS:
-            self._last_sent = time.monotonic()
-            self._worker.log_event(self._topic, {"part": part, "done": done})
+        self._latest = {"part": part, "done": done}
+        if not self._is_due:
+            self._is_due, loop = True, self._worker.loop
+            loop.add_callback(loop.call_later, PROGRESS_SECONDS, self._send_progress)
+
+    def _send_progress(self) -> None:
+        self._is_due = False
+        self._worker.log_event(self._topic, self._latest)
 
     def warn(self, message: str) -> None:
         self._worker.log_event(self._topic, {"warning": terminal.printable(message)})
