@@ -2,11 +2,13 @@
 
 import tempfile
 
+import numpy as np
 import psutil
 import pytest
 
 from amortilp import Amortizer, SolverError, Structure
 from amortilp.solvers import cbc
+from oracle import Problem
 
 STRUCTURE = Structure([[2, 3, 4]], 0, 5)
 SCORES = [3, 4, 6]
@@ -71,3 +73,20 @@ def test_a_crash_without_preprocessing_is_retried_with_it(replace_cbc):
 def test_infeasible_from_preprocessing_alone_is_not_believed(replace_cbc):
     replace_cbc('case "$*" in *"preprocess off"*) exit 1;; esac; echo Infeasible > answer')
     assert solve().objective == 7
+
+
+def test_a_time_limit_of_years():
+    assert solve(time_limit=1e9).objective == 7
+
+
+def test_a_short_search_that_runs_out_of_nodes_is_followed_by_a_full_one(
+    replace_cbc, monkeypatch, tmp_path
+):
+    replace_cbc(f"""echo "$*" >> '{tmp_path}/runs'; exec "$real" "$@" """)
+    monkeypatch.setattr(cbc, "_SHORT_SEARCH", cbc._SHORT_SEARCH.replace("2000", "1"))
+    rng = np.random.default_rng(0)
+    weights, scores = rng.integers(1, 100, (3, 18)), rng.random(18)
+    problem = Problem(weights, np.full(3, -np.inf), weights.sum(axis=1) // 2)
+    problem.check(scores, Amortizer(scheme="none").solve(problem.structure, scores))
+    runs = (tmp_path / "runs").read_text().splitlines()
+    assert ["maxNodes" in run for run in runs] == [True, False]

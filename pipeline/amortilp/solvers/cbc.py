@@ -9,7 +9,9 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,13 +21,19 @@ import pulp
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run
+from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, seconds_until
 
 _EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -cuts off"
 """The default gaps and tolerances get near-ties wrong, and CBC's own cuts can lose the optimum."""
 
+_SHORT_SEARCH = "-heuristics off -strong 0 -maxNodes 2000"
+"""Tried first. On a small model, heuristics and strong branching cost more than they save."""
+
 _GRACE_SECONDS = 2.0
 """How long past its time limit, and a tenth more, CBC may take to stop by itself."""
+
+_LONGEST_WAIT = 2e6
+"""The operating system's wait overflows at 2³¹ milliseconds."""
 
 _NUMBER = r"(-?[\d.]+(?:e[+-]?\d+)?)"
 
@@ -58,13 +66,20 @@ class Cbc:
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
+        model, n_vars = self._model_text(objective, masked, cuts), len(objective)
+        deadline = None if seconds is None else time.monotonic() + seconds
+        short = Run(finished=False)
+        with suppress(_Crash):
+            short = self._run(model, n_vars, seconds, f"-preprocess off {_SHORT_SEARCH}")
+        if short.finished or seconds_until(deadline) == 0:
+            return short
         # Preprocessing calls some feasible models infeasible, and without it CBC crashes on some
         # infeasible ones. So it is only a fallback.
-        model = self._model_text(objective, masked, cuts)
         try:
-            return self._run(model, len(objective), seconds, preprocess="off")
+            full = self._run(model, n_vars, seconds_until(deadline), "-preprocess off")
         except _Crash:
-            return self._run(model, len(objective), seconds, preprocess="on")
+            full = self._run(model, n_vars, seconds_until(deadline), "-preprocess on")
+        return full if full.finished else _best_of_both(short, full, objective)
 
     def _model_text(self, objective: Floats, masked: Flags, cuts: Sequence[Cut]) -> str:
         """The model in LP format, as a minimisation, which every build of CBC reports alike."""
@@ -77,9 +92,10 @@ class Cbc:
             lines += [f"cut{number}:", f"{_sum_text(variables, signs)} <= {upper!r}"]
         return "\n".join([*lines, self._constraints])
 
-    def _run(self, model: str, n_vars: int, seconds: float | None, preprocess: str) -> Run:
+    def _run(self, model: str, n_vars: int, seconds: float | None, options: str) -> Run:
         limit = "" if seconds is None else f"-timeMode elapsed -sec {max(seconds, 1e-3):f}"
-        arguments = f"model.lp {_EXACT} -preprocess {preprocess} {limit} -solve -solution answer"
+        arguments = f"model.lp {_EXACT} {options} {limit} -solve -solution answer"
+        wait = None if seconds is None else 1.1 * seconds + _GRACE_SECONDS
         try:
             with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:
                 Path(folder, "model.lp").write_text(model)
@@ -90,7 +106,7 @@ class Cbc:
                     capture_output=True,
                     text=True,
                     errors="replace",
-                    timeout=None if seconds is None else 1.1 * seconds + _GRACE_SECONDS,
+                    timeout=wait if wait and wait < _LONGEST_WAIT else None,
                 )
                 answer = Path(folder, "answer")
                 if process.returncode != 0 or not answer.exists():
@@ -139,6 +155,13 @@ def _constraints_text(n_vars: int, rows: Rows) -> str:
 def _sum_text(variables: Ints, weights: Floats) -> str:
     terms = zip(weights.tolist(), variables.tolist(), strict=True)
     return "\n".join(f"{'-' if w < 0 else '+'} {abs(w)!r} x{index}" for w, index in terms)
+
+
+def _best_of_both(first: Run, second: Run, objective: Floats) -> Run:
+    """Of two unfinished runs, the better solution and the tighter bound."""
+    found = [run.y for run in (first, second) if run.y is not None]
+    best = max(found, key=lambda y: objective[y].sum(), default=None)
+    return Run(False, best, min(first.bound, second.bound))
 
 
 def _describe_crash(process: subprocess.CompletedProcess[str]) -> str:
