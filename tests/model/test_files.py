@@ -34,6 +34,9 @@ End
 """
 
 
+FIXED = MPS.replace("wine    ", "red wine")
+
+
 def read(text):
     return ModelReader().read(text, ".mps" if "ROWS" in text else ".lp")
 
@@ -94,6 +97,22 @@ def test_extreme_coefficients_are_kept(text, number):
     assert read(text.replace("1.5", number)).structure.A.toarray()[0, 1] == float(number)
 
 
+@pytest.mark.parametrize("text", [MPS, FIXED])
+@pytest.mark.parametrize("word", ["name", "NAME", "Objsense", "qsection", "csection"])
+@pytest.mark.parametrize("place", ["bread   ", "RHS     ", "weight  "])
+def test_a_keyword_may_be_a_name(text, word, place):
+    model = read(text.replace("weight\n", "weight  \n").replace(f" {place}", f" {word:8}"))
+    assert model.structure.names[0] == (word if place == "bread   " else "bread")
+    assert (model.scores.tolist(), model.constant) == ([2, 3], 7)
+    assert feasible(model) == [(0, 0), (0, 1), (1, 0)]
+
+
+def test_a_huge_bound_stays_finite_and_may_stand_for_none():
+    huge = LP.replace("bread + 1.5 wine <= 2", "1e20 bread + 1e20 wine <= 1e20")
+    assert feasible(read(huge)) == [(0, 0), (0, 1), (1, 0)]
+    assert len(feasible(read(LP.replace("<= 2", "<= 1e30")))) == 4
+
+
 def test_a_huge_cost_stays_finite():
     assert read(LP.replace("3 wine", "1e25 wine")).scores[1] == 1e25
 
@@ -109,6 +128,10 @@ def test_a_huge_cost_stays_finite():
         (MPS.replace("weight             1.5", "wieght 1.5"), "wieght.* is not defined"),
         (MPS.replace("weight             1.5", "weight"), "line 8 must hold"),
         (MPS.replace("1.5", "1,5"), "1,5"),
+        (FIXED.replace("1.5", "1,5"), "line 8: '1,5' must be a number"),
+        (FIXED.replace("    3", "3D+01"), "line 8: '3D.01' must be a number"),
+        (MPS.replace("ENDATA", "QSECTION cost\n bread wine 1\nENDATA"), "quadratic"),
+        (MPS.replace("ENDATA", "CSECTION k 0 QUAD\n bread\n wine\nENDATA"), "."),
         (MPS.replace("ENDATA\n", ""), "cannot read it as MPS"),
         (MPS.replace("ENDATA", "QUADOBJ\n bread wine 1\nENDATA"), "quadratic"),
         (MPS.replace("ENDATA", "SOS\n S1 SOS s 1\n  bread 1\n  wine 2\nENDATA"), "SOS"),

@@ -17,8 +17,8 @@ import numpy as np
 
 from amortilp.arrays import Floats, offsets_of
 from amortilp.errors import InputError
+from amortilp.model import mps_checks
 from amortilp.model.domains import Domains, with_domains
-from amortilp.model.mps_checks import check_columns, declared_sense
 from amortilp.model.rows import Rows
 from amortilp.model.structure import Structure
 
@@ -29,6 +29,7 @@ _OPTIONS = {
     "small_matrix_value": SMALLEST_COEFFICIENT,
     "large_matrix_value": math.inf,
     "infinite_cost": math.inf,
+    "infinite_bound": math.inf,
 }
 _HARMLESS = re.compile("coefficients are summed|with spaces|inconsistent bounds")
 _TINY = re.compile(r"matrix.*\|value")
@@ -53,10 +54,7 @@ class ModelReader:
     def read(self, text: str, suffix: str) -> Model:
         """The model in a file's text. `suffix` is `.mps` or `.lp`."""
         text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a model copied from a web page.
-        sense = declared_sense(text) if suffix == ".mps" else None
-        lp, warnings = _parse(text, suffix)
-        if suffix == ".mps" and not any("with spaces" in warning for warning in warnings):
-            check_columns(text)
+        lp, sense = _parse_mps(text) if suffix == ".mps" else (_parse(text, suffix)[0], None)
         sense = sense or ("max" if lp.sense_ == highspy.ObjSense.kMaximize else "min")
         domains, scores = _domains(lp), np.array(lp.col_cost_, np.float64)
         if not np.isfinite(scores).all() or not math.isfinite(lp.offset_):
@@ -74,6 +72,18 @@ class ModelReader:
                 len(domains.names), *rows, names=domains.names, sense=sense
             )
         return self._structures[key]
+
+
+def _parse_mps(text: str) -> tuple[Any, str | None]:
+    """HiGHS's linear program, and the sense if the file declares one."""
+    text = mps_checks.hide_keywords(text)
+    sense = mps_checks.declared_sense(text)
+    lp, warnings = _parse(text, ".mps")
+    if any("with spaces" in warning for warning in warnings):
+        mps_checks.check_fixed_numbers(text)
+    else:
+        mps_checks.check_columns(text)
+    return lp, sense
 
 
 def _parse(text: str, suffix: str) -> tuple[Any, list[str]]:
@@ -112,7 +122,7 @@ def _refuse_changes(warnings: list[str]) -> None:
 
 def _tidy(message: str, path: Path) -> str:
     """A message of HiGHS on one line, without its drawing of the place or our temporary name."""
-    lines = message.partition(":")[2].strip().splitlines()
+    lines = mps_checks.show_keywords(message).partition(":")[2].strip().splitlines()
     place = re.search(rf"{re.escape(str(path))}:(\d+)", message)
     hints = [line.partition("= help:")[2].strip() for line in lines if "= help:" in line]
     said = "; ".join([lines[0].replace(str(path), "the file"), *hints])
@@ -120,7 +130,7 @@ def _tidy(message: str, path: Path) -> str:
 
 
 def _domains(lp: Any) -> Domains:
-    names, kinds = list(lp.col_names_), highspy.HighsVarType
+    names, kinds = list(map(mps_checks.show_keywords, lp.col_names_)), highspy.HighsVarType
     types = list(lp.integrality_) or [kinds.kContinuous] * len(names)
     for name, kind in zip(names, types, strict=True):
         if kind not in (kinds.kContinuous, kinds.kInteger):

@@ -11,6 +11,27 @@ _PULP_MAXIMIZE = re.compile(r"^\*SENSE:Maximize", _FLAGS)
 _OBJECTIVE_NAME = re.compile(r"^OBJNAME\s+(\S+)", _FLAGS)
 _FREE_ROW = re.compile(r"^\s*N\s+(\S+)", _FLAGS)
 _COLUMNS = re.compile(r"^COLUMNS[ \t]*\n(.*?)^(?:RHS|RANGES|BOUNDS|ENDATA)\s*$", _FLAGS | re.DOTALL)
+_ROWS = re.compile(r"^\s*ROWS\s*$", _FLAGS)
+_HEADING = r"OBJSENSE(?:[ \t]+M(?:AX|IN)\w*)?[ \t]*$|(?:QSECTION|QCMATRIX)[ \t]+\S+[ \t]*$"
+_KEYWORD = re.compile(
+    rf"(?!^(?:{_HEADING}))(?<!\S)(?=(?:NAME|OBJSENSE|QSECTION|QCMATRIX|CSECTION)(?!\S))\w", _FLAGS
+)
+_INITIALS, _STAND_INS = "NnOoQqCc", "\x10\x11\x12\x13\x14\x15\x16\x17"
+_SHOWN = str.maketrans(_STAND_INS, _INITIALS)
+_WITH_VALUES = ("COLUMNS", "RHS", "RANGES", "BOUNDS")
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+
+
+def hide_keywords(text: str) -> str:
+    """Disguise names such as `name`, at which HiGHS would end the section. Columns stay aligned."""
+    rows = _ROWS.search(text)
+    start = rows.end() if rows else len(text)
+    hidden = _KEYWORD.sub(lambda initial: _STAND_INS[_INITIALS.index(initial[0])], text[start:])
+    return text[:start] + hidden
+
+
+def show_keywords(text: str) -> str:
+    return text.translate(_SHOWN)
 
 
 def declared_sense(text: str) -> str | None:
@@ -42,6 +63,24 @@ def check_columns(text: str) -> None:
         fields = line.partition(" $")[0].split()
         if len(fields) > 3 and len(fields) != 5 and not line.startswith("*"):
             raise InputError(f"line {number} must hold a column, then one or two rows with values")
+
+
+def check_fixed_numbers(text: str) -> None:
+    """Refuse a fixed-format value that is no plain number. HiGHS would read what it could of it."""
+    section = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        if line[:1].isalpha():
+            section = line.split()[0].upper()
+        if section not in _WITH_VALUES or not line.startswith(" ") or "'MARKER'" in line:
+            continue
+        for pair in line[14:39], line[39:]:
+            name, gap, value = pair[:8].strip(), pair[8:10].strip(), pair[10:].strip()
+            has_value = value or (name and section != "BOUNDS")
+            if gap or (has_value and not _NUMBER.fullmatch(value)):
+                raise InputError(
+                    f"line {number}: {gap + value!r} must be a number such as -1.5E3, "
+                    "in the columns 25 to 36 or 50 to 61 of fixed MPS"
+                )
 
 
 def _check_objective_row(body: str) -> None:
