@@ -90,3 +90,14 @@ def test_the_suffix_under_the_compression():
         ".lp",
         "",
     ]
+
+
+@pytest.mark.parametrize("text", ["NESTLÉ’s profit", "the “CAFÉ” opened", "PELÉ™", "Gruß…"])
+def test_windows_1252_that_happens_to_be_valid_utf8(saved, text):
+    (line,) = scan_lines(saved(text.encode("cp1252")))
+    assert (line.text, line.guessed) == (text, True)
+
+
+@pytest.mark.parametrize("text", ["Kɔfi", "Bəli", "BMTə gəldi", "ABΔ"])
+def test_utf8_that_happens_to_be_valid_windows_1252(saved, text):
+    assert read_text(saved(text.encode())) == f"{text}\n"

@@ -49,6 +49,9 @@ _ESCAPE = "amortilp.escape"
 _ESCAPED = re.compile("[\udc00-\udcff]")
 # Western words hold few accented letters; Cyrillic, Greek and Asian code pages hold little else.
 _NOT_WESTERN = re.compile(rb"[\xc0-\xff]{4}|(?:[\x81-\xff][\x40-\xff]){2}[\x81-\xff]{3}")
+# The Windows-1252 of CAFÉ’s is by chance valid UTF-8 too, but there it spells CAFɒs.
+_PAIRS = [(letter + mark).encode(FALLBACK).decode() for letter in "ÈÉÊËÍÓß" for mark in "…’“”–—™"]
+_CHANCE_UTF8 = re.compile(f"(?<=[A-Z]{{2}})[{''.join(_PAIRS)}]|(?<=[a-z])[\u07c0-\u07ff]")
 
 
 def _escape(error: UnicodeError) -> tuple[str, int]:
@@ -169,17 +172,18 @@ def _checked(number: int, text: str, encoding: str | None) -> Line:
     readable, n_undecoded = _ESCAPED.subn("\ufffd", text)
     if "\0" in text:
         return Line(number, readable, "it holds NUL bytes, so it is not text: save it as UTF-8")
+    doubtful = encoding is None and (n_undecoded or _CHANCE_UTF8.search(text))
+    if doubtful and (western := _as_windows_1252(text)) is not None:
+        return Line(number, western, guessed=True)
     if not n_undecoded:
         return Line(number, text)
-    if encoding is None and (western := _as_windows_1252(text)) is not None:
-        return Line(number, western, guessed=True)
     tried = encoding or "UTF-8 or Windows-1252"
     return Line(number, readable, f"it is not valid {tried}: save the file as UTF-8")
 
 
 def _as_windows_1252(text: str) -> str | None:
-    """A line that failed as UTF-8, unless it is damaged UTF-8 or in some other code page."""
-    partly_utf8 = not _ESCAPED.sub("", text).isascii()
+    """The line's bytes as Windows-1252, unless they are partly UTF-8 or in another code page."""
+    partly_utf8 = not _ESCAPED.sub("", _CHANCE_UTF8.sub("", text)).isascii()
     raw = text.encode("utf-8", "surrogateescape")
     if partly_utf8 or _NOT_WESTERN.search(raw):
         return None

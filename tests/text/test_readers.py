@@ -287,3 +287,10 @@ def test_a_huge_document_is_split_with_its_offsets():
     pieces = list(at_most(100, [Passage("a", 1, text, verbatim=True)]))
     assert [text[piece.offset :][: len(piece.text)] for piece in pieces] == LINES[:50]
     assert (pieces[2].line, sum(not piece.continues for piece in pieces)) == (5, 1)
+
+
+def test_no_text_of_an_sgml_document_goes_unseen(read):
+    markup = "<DOC><HEAD>Head</HEAD><BYLINE>By Ann</BYLINE><TEXT>One.</TEXT><TEXT>Two.</DOC>"
+    (passage,) = read("news.sgml", markup)
+    assert passage.text == "Head\n\nOne.\n\nTwo."
+    assert passage.note == "left out, since it is outside <TEXT>: By Ann"

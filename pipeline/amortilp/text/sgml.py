@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from html.entities import html5
+from textwrap import shorten
 
 from amortilp.text.passage import Passage, Record, encoding_note, unreadable
 from amortilp.textfiles import Line
@@ -18,10 +19,11 @@ _ID = re.compile(
 )
 _WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>.*?</DOCNO>|</DOC>\Z", re.IGNORECASE)
 _CONTENT = re.compile(
-    r"<(HEADLINE|DATELINE|TEXT)(?:\s[^>]*)?>(.*?)</\1>", re.IGNORECASE | re.DOTALL
+    r"<(HEADLINE|HEAD|DATELINE|TEXT)(?:\s[^>]*)?>(.*?)(?:</\1>|(?=</DOC>\Z))",
+    re.IGNORECASE | re.DOTALL,
 )
 # News text uses angle brackets of its own, as in ticker symbols, so only known tags are markup.
-_BREAK = re.compile(r"</?(?:P|HEADLINE|DATELINE|TEXT)(?:\s+\w+=[^>]*)?>", re.IGNORECASE)
+_BREAK = re.compile(r"</?(?:P|HEADLINE|HEAD|DATELINE|TEXT)(?:\s+\w+=[^>]*)?>", re.IGNORECASE)
 _ANY_TAG = re.compile(r"<[^<>]*>")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|(\w+));")
 
@@ -67,16 +69,23 @@ def _passage(name: str, block: list[Line]) -> Passage:
         return Passage(document, number, markup, error="text outside any <DOC>: wrap it in one")
     if not _CLOSING.search(markup):
         return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
-    return Passage(document, number, _text_of(markup), note=encoding_note(block))
+    contents, rest = _divided(markup)
+    left_out = rest and f"left out, since it is outside <TEXT>: {shorten(rest, 60)}"
+    note = "; ".join(filter(None, [encoding_note(block), left_out]))
+    return Passage(document, number, _text_of(contents), note=note or None)
 
 
-def _text_of(markup: str) -> str:
-    """The headline, the dateline and the paragraphs, with a blank line between each two."""
+def _divided(markup: str) -> tuple[list[str], str]:
+    """The contents of the elements that are read, and the words that stand outside them."""
     elements = _CONTENT.findall(markup)
-    if any(tag.upper() == "TEXT" for tag, _ in elements):
-        contents = [content for _, content in elements]
-    else:
-        contents = [_WRAPPER.sub("", markup)]
+    if not any(tag.upper() == "TEXT" for tag, _ in elements):
+        return [_WRAPPER.sub("", markup)], ""
+    rest = _ANY_TAG.sub(" ", _WRAPPER.sub("", _CONTENT.sub(" ", markup)))
+    return [content for _, content in elements], rest.strip()
+
+
+def _text_of(contents: list[str]) -> str:
+    """The headline, the dateline and the paragraphs, with a blank line between each two."""
     paragraphs = (part.strip() for content in contents for part in _BREAK.split(content))
     return _ENTITY.sub(_character, "\n\n".join(filter(None, paragraphs)))
 
