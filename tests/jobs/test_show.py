@@ -98,3 +98,11 @@ def test_the_output_of_solve(tmp_path, capsys):
 def test_output_in_format_1_still_opens(capsys, task, text):
     assert run("show", FIXTURE / task) == 0
     assert text in capsys.readouterr().out
+
+
+def test_a_verb_with_no_arguments_stays_on_one_line(tmp_path, capsys):
+    (tmp_path / "a.conllu").write_text("1\tStop\tstop\tVERB\tVB\t_\t0\troot\t_\t_\n")
+    assert run("annotate", tmp_path / "a.conllu", tmp_path / "out", "--task", "srl") == 0
+    capsys.readouterr()
+    assert run("show", tmp_path / "out") == 0
+    assert capsys.readouterr().out.splitlines()[1:3] == ["Stop", "  Stop"]

@@ -51,7 +51,7 @@ def _sentence(row: Row) -> Iterator[RenderableType]:
 
 def _frames(frames: list[Row]) -> Table:
     table = Table.grid(padding=(0, 2))
-    for _ in range(3):
+    for _ in range(3 if any(frame["arguments"] for frame in frames) else 1):
         table.add_column(overflow="fold")
     for frame in frames:
         verb = Text(plain(frame["text"]), f"bold {colour_of(marks.VERB)}")

@@ -1,6 +1,7 @@
 """Write a structure as rules about named variables, not as a matrix."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,9 @@ Variable = int | str
 
 Variables = Variable | Iterable[Variable] | Mapping[Any, int]
 """One variable, several, or a label group."""
+
+_OTHER_SCHEME = re.compile(r"i([-_].+)?|[EL][-_].+|[^BI].*[-_]I")
+"""Tags that `bio` would silently leave free: in small letters, of BIOES or BILOU, or reversed."""
 
 
 class Builder:
@@ -95,6 +99,8 @@ class Builder:
         for token in tokens:
             if not isinstance(token, Mapping) or not all(isinstance(tag, str) for tag in token):
                 raise InputError("bio takes a label group a token, with labels such as 'B-PER'")
+            if odd := [tag for tag in token if _OTHER_SCHEME.fullmatch(tag)]:
+                raise InputError(f"bio has rules for B, I, B-X and I-X, and none for {odd[0]!r}")
             for tag, variable in token.items():
                 if tag == "I" or tag.startswith(("I-", "I_")):
                     openers = ("B" + tag[1:], tag)
@@ -130,6 +136,8 @@ class Builder:
         if not lower <= upper or (lower == -math.inf and upper == math.inf):
             raise InputError(f"a row needs a bound, with lower ≤ upper; got {lower} and {upper}")
         pairs = list(terms.items() if isinstance(terms, Mapping) else terms)
+        if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+            raise InputError("linear takes {variable: coefficient}, or a list of such pairs")
         variables = [self._find(variable) for variable, _ in pairs]
         self._rules.add_row(variables, [coefficient for _, coefficient in pairs], lower, upper)
 
