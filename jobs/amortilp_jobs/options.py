@@ -56,6 +56,11 @@ Scheme = Annotated[
         help="auto tries every exact proof; margin and theorem1 try only that test of the cache.",
     ),
 ]
+IdColumn = Annotated[str, Option(metavar="NAME", help="The column of ids.")]
+StructureColumn = Annotated[
+    str, Option(metavar="NAME", help="The column that names each row's structure.")
+]
+ScoresColumn = Annotated[str, Option(metavar="NAME", help="The column of scores.")]
 Solver = Annotated[
     str, Option("--solver", metavar="|".join(SOLVERS), help="Solves what no proof answers.")
 ]

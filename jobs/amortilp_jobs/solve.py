@@ -5,7 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from amortilp.engine.options import Options
-from amortilp_jobs.options import engine_options, option_groups, run_settings
+from amortilp_jobs.options import (
+    IdColumn,
+    ScoresColumn,
+    StructureColumn,
+    engine_options,
+    option_groups,
+    run_settings,
+)
 from amortilp_jobs.runner.settings import RunSettings
 
 if TYPE_CHECKING:
@@ -21,11 +28,9 @@ def solve(
     out: Annotated[str, Argument(metavar="OUT", help="The folder for the answers.")],
     settings: RunSettings,
     options: Options,
-    id_column: Annotated[str, Option(metavar="NAME", help="The column of ids.")] = "id",
-    structure_column: Annotated[
-        str, Option(metavar="NAME", help="The column that names each row's structure.")
-    ] = "structure",
-    scores_column: Annotated[str, Option(metavar="NAME", help="The column of scores.")] = "scores",
+    id_column: IdColumn = "id",
+    structure_column: StructureColumn = "structure",
+    scores_column: ScoresColumn = "scores",
     part_rows: Annotated[
         int | None,
         Option(

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from amortilp import CorpusWriter
@@ -51,8 +52,18 @@ def test_a_wrong_objective_is_reported(corpus, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(peers.HighsMip, "solve", lambda self, scores, allowed: scores > INF)
     assert bench(corpus, tmp_path / "out", "--skip", "cache", "--skip", "none", "--limit", "9") == 1
     printed = capsys.readouterr().out
-    assert "DIFFER" in next(line for line in printed.splitlines() if line.startswith("HiGHS MIP"))
+    assert "DIFFER, " in next(line for line in printed.splitlines() if line.startswith("HiGHS MIP"))
     assert '"All" is the first 9' in printed
+
+
+def test_other_column_names_and_a_row_of_the_wrong_length(corpus, tmp_path):
+    (shard,) = corpus.glob("*.parquet")
+    rows = pd.read_parquet(shard).rename(columns={"id": "doc"})
+    rows.at[1, "scores"] = np.zeros(2)
+    rows.to_parquet(shard)
+    skip = ["--skip", "cache", "--skip", "none", "--skip", "peers"]
+    assert bench(corpus, tmp_path / "out", "--id-column", "doc", *skip) == 0
+    assert json.loads((tmp_path / "out" / "bench.json").read_text())["instances"] <= 39
 
 
 def test_a_folder_of_other_files_is_refused(corpus, capsys):

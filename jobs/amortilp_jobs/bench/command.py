@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from amortilp.engine.options import SOLVERS, Options
 from amortilp.errors import InputError, check_choice
 from amortilp_jobs import terminal
-from amortilp_jobs.options import Solver
+from amortilp_jobs.options import IdColumn, ScoresColumn, Solver, StructureColumn
 
 RESULTS = "bench.json"
 SECTIONS = ("cache", "none", "peers")
@@ -33,8 +33,12 @@ def bench(
         list[str] | None,
         Option(metavar="|".join(SECTIONS), help="Leave out the cache schemes, none or the peers."),
     ] = None,
+    id_column: IdColumn = "id",
+    structure_column: StructureColumn = "structure",
+    scores_column: ScoresColumn = "scores",
 ) -> None:
     """Time amortilp's schemes and other ways to solve a corpus, on one core."""
+    from amortilp.corpus.layout import Columns
     from amortilp.solvers import check_solver
     from amortilp_jobs.bench.suite import Suite
     from amortilp_jobs.bench.table import table
@@ -48,7 +52,8 @@ def bench(
     _check_is_ours(out)
 
     sections = tuple(section for section in SECTIONS if section not in (skip or ()))
-    suite = Suite(corpus, solver, seconds, limit, seed, sections, terminal.say)
+    columns = Columns(id_column, structure_column, scores_column)
+    suite = Suite(corpus, columns, solver, seconds, limit, seed, sections, terminal.say)
     results = suite.run()
     terminal.show(f"\n{table(results)}\n")
     if not results["whole_corpus"]:

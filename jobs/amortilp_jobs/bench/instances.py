@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from amortilp.arrays import Floats, Ints, offsets_of, take_runs
+from amortilp.corpus.layout import Columns
 from amortilp.corpus.reader import read_corpus
 from amortilp.corpus.writer import CorpusWriter
 from amortilp.engine.batch import Batch
@@ -12,15 +13,15 @@ from amortilp.errors import InputError
 from amortilp.model.structure import Structure
 
 
-def load(corpus: str, limit: int) -> tuple[Batch, bool]:
+def load(corpus: str, limit: int, columns: Columns | None = None) -> tuple[Batch, bool]:
     """A corpus's first `limit` instances as one batch, and whether those are all that it has.
 
-    Rows that cannot be read, such as those with an unknown structure, are left out.
+    Rows that cannot be read, such as those with an unknown structure or length, are left out.
     """
     positions: dict[Structure, int] = {}
     indices, lengths, scores, complete, room = [], [], [], True, limit
-    for batch in read_corpus(corpus):
-        rows = np.setdiff1d(np.arange(len(batch)), list(batch.errors))[:room].astype(np.int64)
+    for batch in read_corpus(corpus, columns):
+        rows = _readable(batch)[:room]
         complete &= len(rows) == len(batch)
         if room == 0 and not complete:
             break
@@ -35,6 +36,12 @@ def load(corpus: str, limit: int) -> tuple[Batch, bool]:
     return Batch(
         list(positions), np.concatenate(indices), offsets, np.concatenate(scores)
     ), complete
+
+
+def _readable(batch: Batch) -> Ints:
+    rows = np.setdiff1d(np.arange(len(batch)), list(batch.errors)).astype(np.int64)
+    n_vars = np.array([structure.n_vars for structure in batch.structures])
+    return rows[np.diff(batch.offsets)[rows] == n_vars[batch.structure_index[rows]]]
 
 
 def take(batch: Batch, rows: Ints) -> Batch:

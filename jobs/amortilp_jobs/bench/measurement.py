@@ -28,6 +28,8 @@ class Measurement:
     counters: Counters | None = None
     solver_instances_by_seen: list[tuple[int, int]] = field(default_factory=list)
     disagreements: int | None = None
+    better: int = 0
+    """In how many disagreements this method's objective is the better one."""
 
     @property
     def seconds_each(self) -> float:
@@ -44,7 +46,9 @@ class Measurement:
             sense = definition_of(batch.structures[batch.structure_index[row]]).sense
             sign = 1.0 if sense == "max" else -1.0
             scale = scale_of(sign * scores_of(batch, row), sign * reference[row])
-            self.disagreements += not abs(found - reference[row]) <= AGREEMENT * scale
+            if not abs(found - reference[row]) <= AGREEMENT * scale:
+                self.disagreements += 1
+                self.better += bool(np.isnan(reference[row]) or sign * (found - reference[row]) > 0)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -54,6 +58,7 @@ class Measurement:
             "seconds": self.seconds,
             "seconds_an_instance": self.seconds_each,
             "disagreements": self.disagreements,
+            "better": self.better,
             "counters": self.counters.to_json() if self.counters else None,
             "solver_instances_by_seen": self.solver_instances_by_seen,
         }

@@ -25,12 +25,12 @@ class Peer(Protocol):
 
 
 PeerFactory = Callable[[Structure, bool], Peer]
-"""Builds a peer for a structure, with or without presolve; the benchmark keeps the quicker."""
+"""Builds a peer for a structure, with presolve or lean. The benchmark keeps the quicker."""
 
 
 class PulpCbc:
     def __init__(self, structure: Structure, presolve: bool) -> None:
-        options = [] if presolve else ["preprocess off"]
+        options = [] if presolve else ["preprocess off", "heuristics off", "strong 0"]
         self._cbc = pulp.COIN_CMD(path=find_cbc(), msg=False, gapRel=0, gapAbs=0, options=options)
         self._problem, self._x = pulp_model(structure.n_vars, definition_of(structure).rows)
 

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 import amortilp
+from amortilp.corpus.layout import Columns
 from amortilp.engine.batch import OPTIMAL, Answers, Batch
 from amortilp.engine.options import SOLVERS, Options
 from amortilp.model.structure import definition_of
@@ -33,6 +34,7 @@ PEERS: dict[str, peers.PeerFactory] = {
 @dataclass(frozen=True)
 class Suite:
     corpus: str
+    columns: Columns
     solver: str
     budget: float
     limit: int
@@ -42,7 +44,7 @@ class Suite:
 
     def run(self) -> dict[str, Any]:
         """The benchmark's results, as its JSON file holds them."""
-        batch, whole_corpus = instances.load(self.corpus, self.limit)
+        batch, whole_corpus = instances.load(self.corpus, self.limit, self.columns)
         auto, answers = self._time(Options(solver=self.solver), batch)
         assert auto.objectives is not None
         whole_corpus &= len(auto.rows) == len(batch)
@@ -72,11 +74,12 @@ class Suite:
     def _time_job(self, batch: Batch, whole_corpus: bool) -> tuple[Measurement, Measurement]:
         method = f"amortilp solve: auto, {self.solver}, file to file"
         self.note(method)
+        options = Options(solver=self.solver)
+        if whole_corpus:
+            return time_job(method, self.corpus, self.columns, options, self.budget)
         with tempfile.TemporaryDirectory(prefix="amortilp-bench-") as copy:
-            if not whole_corpus:
-                instances.save(batch, Path(copy))
-            corpus = self.corpus if whole_corpus else copy
-            return time_job(method, corpus, Options(solver=self.solver), self.budget)
+            instances.save(batch, Path(copy))
+            return time_job(method, copy, Columns(), options, self.budget)
 
     def _schemes(self, batch: Batch) -> Iterator[Measurement]:
         wanted = [Options(solver=solver) for solver in SOLVERS if solver != self.solver]

@@ -29,11 +29,12 @@ def _cells(method: dict[str, Any], unit: float) -> tuple[str, ...]:
     counters, disagreements = method["counters"], method["disagreements"]
     relative = method["seconds_an_instance"] / unit
     share = counters and 100 * counters["solver_instances"] / counters["instances"]
+    differing = f"{disagreements} DIFFER, {method['better']} better"
     return (
         method["method"],
         f"{method['coverage']} {method['instances']:,}",
         duration(method["seconds_an_instance"]),
         f"{relative:,.0f}" if relative >= 100 else f"{relative:.3g}",
         "" if counters is None else f"{share:.3g}%",
-        {None: "", 0: "agree"}.get(disagreements, f"{disagreements} DIFFER"),
+        {None: "", 0: "agree"}.get(disagreements, differing),
     )

@@ -60,20 +60,20 @@ def _run_engine(
 
 
 def time_job(
-    method: str, corpus: str, options: Options, budget: float
+    method: str, corpus: str, columns: Columns, options: Options, budget: float
 ) -> tuple[Measurement, Measurement]:
     """`amortilp solve` with one worker and a cold default cache, and the floor under it.
 
     The floor reads the input and writes the job's output again, with plain pyarrow.
     """
-    files = [shard.file.location for shard in survey(Location.of(corpus), Columns()).shards]
+    files = [shard.file.location for shard in survey(Location.of(corpus), columns).shards]
     with tempfile.TemporaryDirectory(prefix="amortilp-bench-") as scratch:
         reports: list[Report] = []
         settings = RunSettings(workers=1, quiet=True)
 
         def job() -> None:
             out = Path(scratch, f"out-{len(reports)}")
-            reports.append(run_job(SolveJob(corpus), out, options, settings))
+            reports.append(run_job(SolveJob(corpus, columns), out, options, settings))
 
         job_seconds = _quickest(job, budget)
         parts = [pq.read_table(path) for path in sorted(Path(scratch, "out-0").glob("*.parquet"))]
