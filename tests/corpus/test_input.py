@@ -329,3 +329,40 @@ def test_the_manuals_example(capsys, monkeypatch, tmp_path, out):
     exec(manual.partition("```python")[2].partition("```")[0], {})
     assert solve_here(capsys, "corpus", "out").status == 0
     assert [answer["selected"] for answer in answers_in(out)] == [[1], [0]]
+
+
+def test_constraints_that_would_be_ignored_are_refused(corpus, solve):
+    rows = [{**row, **constraint_columns("pick")} for row in instances(2, names=["pick"])]
+    write_corpus(corpus, a=pa.Table.from_pylist(rows).drop_columns("n_vars"))
+    assert_refused(solve(), "add n_vars")
+
+
+def test_columns_and_files_that_have_no_effect_get_a_warning(corpus, out, solve):
+    rows = write_corpus(corpus, a=[{**row, "sense": "run.01"} for row in instances(3)])
+    write(corpus / "b.parquet.gzip", instances(2, "b"))
+    ended = solve("--quiet")
+    assert "no effect on the answers: the shards' sense" in ended.stderr
+    assert "skipped b.parquet.gzip" in ended.stderr
+    assert_solved(out, rows)
+
+
+def test_ids_that_pandas_kept_in_the_footer_get_the_remedy(corpus, solve):
+    write_structures(corpus)
+    frame = pd.DataFrame(instances(3)).drop(columns="id").rename_axis("id")
+    frame.to_parquet(corpus / "a.parquet")
+    assert_refused(solve(), "index=True")
+
+
+def test_unsigned_hashes_beside_signed_ids_become_text(corpus, out, solve):
+    table = pa.Table.from_pylist(instances(1)).drop_columns("id")
+    ids = {"a": pa.array([2**63 + 1], pa.uint64()), "b": pa.array([-1])}
+    write_corpus(corpus, **{name: table.append_column("id", each) for name, each in ids.items()})
+    assert solve().status == 0
+    assert [answer["id"] for answer in answers_in(out)] == [str(2**63 + 1), "-1"]
+
+
+def test_a_cache_file_that_pandas_would_trip_over_is_refused(corpus, out, solve):
+    write_corpus(corpus, a=instances(3))
+    assert_refused(solve("--cache", out / "mine.sqlite"), "start its name with _")
+    assert_refused(solve("--cache", corpus / "mine.sqlite"), "start its name with _")
+    assert solve("--cache", corpus / "_mine.sqlite").status == 0

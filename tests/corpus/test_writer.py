@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow.parquet as pq
 import pytest
 
 from amortilp import CorpusWriter, InputError, Structure
@@ -107,3 +109,12 @@ def test_other_files_are_not_replaced(tmp_path):
         CorpusWriter(tmp_path, shard=3)
     with pytest.raises(InputError, match="a shard is a number"):
         CorpusWriter(tmp_path, shard="../up")
+
+
+@pytest.mark.parametrize("series", [lambda values: pd.Series(pd.array(values)), pl.Series])
+def test_columns_with_missing_values_keep_their_type(tmp_path, series):
+    columns = {"hash": [2**60 + 1, None], "word": ["a", None]}
+    with CorpusWriter(tmp_path) as writer:
+        given = {name: series(values) for name, values in columns.items()}
+        writer.add(series(["x", "y"]), PICK, np.ones((2, 3)), columns=given)
+    assert pq.read_table(tmp_path, columns=list(columns)).to_pydict() == columns

@@ -173,3 +173,10 @@ def test_exact_ties_need_no_solver():
     for row, result in zip(scores, Amortizer().solve_batch(problem.structure, scores), strict=True):
         problem.check(row, result)
         assert result.source in ("local", "decomposed")
+
+
+def test_a_masked_score_is_missing():
+    scores = np.ma.array([[1, 2, 3], [1, 2, 3]], mask=[[0, 0, 1], [0, 0, 0]])
+    for given in scores, list(scores):
+        results = Amortizer().solve_batch(Structure([[1, 1, 1]], 1, 1), given)
+        assert [result.status for result in results] == ["invalid", "optimal"]

@@ -178,6 +178,12 @@ def test_changed_structures_options_or_ranges_make_parts_stale(solve, corpus, ou
     assert objectives("--part-rows", 1) == [5, 5] and len(parts_of(out)) == 2
 
 
+def test_another_solver_keeps_the_finished_parts(solve, rows, out):
+    solve()
+    solve("--solver", "highs")
+    assert report_of(out)["run"]["parts_kept"] == 3
+
+
 def test_damaged_files_of_our_own_are_made_again(solve, rows, out):
     solve("--scheme", "margin")
     first, second, _ = parts_of(out)

@@ -37,6 +37,20 @@ def choose_cache(out: Location, settings: RunSettings) -> tuple[CacheLocation, s
     )
 
 
+def check_out_of_the_way(cache: CacheLocation, *folders: Location) -> None:
+    """Refuse a cache file that readers of one of these folders would take for Parquet."""
+    if cache.kind != "sqlite":
+        return
+    file = Path(cache.address).resolve()
+    for folder in (Path(each.url).resolve() for each in folders if each.is_local):
+        inside = file.is_relative_to(folder)
+        if inside and not any(name[0] in "_." for name in file.relative_to(folder).parts):
+            raise CacheError(
+                f"the cache {file} would stop pandas from reading {folder}: "
+                "keep it elsewhere, or start its name with _"
+            )
+
+
 def check_cache(cache: CacheLocation, namespace: str) -> None:
     """Raise CacheError if the cache cannot be used from this process."""
     from amortilp.cache.shared import open_cache

@@ -21,7 +21,13 @@ from amortilp.corpus.report import Report, Run
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp_jobs import signals, terminal
-from amortilp_jobs.runner.caches import check_cache, choose_cache, prepare_default_cache, tidy_cache
+from amortilp_jobs.runner.caches import (
+    check_cache,
+    check_out_of_the_way,
+    choose_cache,
+    prepare_default_cache,
+    tidy_cache,
+)
 from amortilp_jobs.runner.job import Job, Plan
 from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.progress import Progress, amount, displayed
@@ -29,7 +35,7 @@ from amortilp_jobs.runner.session import Assignment, Recipe, Session, explain
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
 from amortilp_jobs.runner.summary import summary
 
-_CHANGE_NO_ANSWER = ("time_limit", "audit")
+_CHANGE_NO_ANSWER = ("solver", "time_limit", "audit")
 
 Execute = Callable[[list[Assignment], Ledger], None]
 
@@ -59,6 +65,7 @@ def run_job(
     note = (lambda _: None) if settings.quiet else terminal.say
     _check_apart(job.source, out)
     cache, advice = choose_cache(out, settings)
+    check_out_of_the_way(cache, job.source, out)
     plan = job.plan()
     manifest = _manifest(job, plan, options)
     share = _share(plan, manifest, settings)
@@ -76,6 +83,10 @@ def run_job(
         execute = stack.enter_context(_executor(recipe, settings, len(share), len(pending)))
         with _writing(out):
             folder.claim([each.part for each in pending], lambda p: job.forget(out, stem_of(p)))
+        if folder.stale:
+            terminal.say(
+                f"Removed {amount(len(folder.stale), 'parts')} made from other input or options."
+            )
         for line in filter(None, _opening(folder, plan, share, pending, advice)):
             note(line)
         if pending and not settings.quiet:
@@ -118,7 +129,8 @@ def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
         identity = hashlib.sha256(json.dumps([common, task.name, task.identity]).encode())
         part = part_name(task.name, plan.format)
         parts.append(Expected(part, redact(task.name), identity.hexdigest()[:32], task.size))
-    return Manifest(job.kind, str(job.source), plan.unit, deciding, settings, parts)
+    shown = {**deciding, "solver": options.solver}
+    return Manifest(job.kind, str(job.source), plan.unit, shown, settings, parts)
 
 
 def _share(plan: Plan, manifest: Manifest, settings: RunSettings) -> list[Assignment]:
@@ -179,8 +191,6 @@ def _opening(
     pending: list[Assignment],
     advice: str | None,
 ) -> Iterator[str | None]:
-    if folder.stale:
-        yield f"Removed {amount(len(folder.stale), 'parts')} made from other input or options."
     for name in [name for name in folder.strangers if name.endswith(f".{plan.format}")][:3]:
         yield f"{name} is not this job's. It is left alone, but readers of the folder will see it."
     if pending:

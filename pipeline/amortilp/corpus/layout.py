@@ -54,6 +54,9 @@ def shard_types(name: str, schema: pa.Schema, columns: Columns) -> Types:
         raise InputError(_not_scores(columns.scores, types[columns.scores]))
     if inline:
         check_constraint_types(types)
+    elif {"indptr", "coefficients"} <= types.keys():
+        absent = ", ".join(name for name in REQUIRED if name not in types)
+        raise InputError(f"to carry constraints on each row, add {absent}; or else drop indptr")
     return types
 
 
@@ -98,6 +101,8 @@ def _common_type(name: str, kinds: list[pa.DataType]) -> pa.DataType:
     kinds = [kind for kind in kinds if kind != pa.null()]
     if len(kinds) <= 1:
         return kinds[0] if kinds else pa.string()
+    if pa.uint64() in kinds and any(map(pa.types.is_signed_integer, kinds)):
+        return pa.string()
     try:
         schemas = [pa.schema([(name, kind)]) for kind in kinds]
         return pa.unify_schemas(schemas, promote_options="permissive").field(0).type

@@ -22,7 +22,7 @@ class Expected:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`options` are the engine's options that affect answers, and `settings` the job's own."""
+    """`options` are the solver and the options that affect answers; `settings` are the job's."""
 
     kind: str
     input: str

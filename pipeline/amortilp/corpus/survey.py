@@ -1,5 +1,7 @@
 """A first look at a corpus, from its shards' footers: enough to refuse it or to plan a job."""
 
+import logging
+import re
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,6 +13,10 @@ from amortilp.corpus.location import File, Location
 from amortilp.corpus.ranges import RowRange, cut
 from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
 from amortilp.errors import InputError
+
+logger = logging.getLogger("amortilp")
+
+_LIKE_A_SHARD = re.compile(r"\.(parq|pq)(uet)?(\.\w+)?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ def survey(corpus: Location, columns: Columns, most_rows: int | None = None) -> 
                 f"{structures_folder(corpus)} holds no structures: write them there as Parquet, "
                 f"or give {shard.file.name} the columns {', '.join(REQUIRED)}"
             )
+    _warn_of_unused_columns(filled)
     return Survey(shards, structures, *given_columns((shard.types for shard in filled), columns))
 
 
@@ -63,6 +70,10 @@ def _shard_files(corpus: Location) -> list[File]:
     if corpus.is_file():
         return files
     if shards := [file for file in files if file.name.lower().endswith(".parquet")]:
+        others = {file.name for file in files} - {file.name for file in shards}
+        if skipped := sorted(filter(_LIKE_A_SHARD.search, others)):
+            which = skipped[0] + f" and {len(skipped) - 1:,} more" * (len(skipped) > 1)
+            logger.warning("skipped %s: only files named *.parquet are shards", which)
         return shards
     if not files and not corpus.exists():
         raise InputError(f"{corpus} does not exist")
@@ -71,6 +82,18 @@ def _shard_files(corpus: Location) -> list[File]:
         f"{corpus} holds no shards{example}: they are files named *.parquet, "
         "outside names that start with _ or a dot"
     )
+
+
+def _warn_of_unused_columns(shards: list[Shard]) -> None:
+    """`sense` also means a word's sense, so such a column is no reason to refuse a corpus."""
+    named = {name for each in shards if not carries_constraints(each.types) for name in each.types}
+    if unused := [name for name in ("sense", "lower", "upper") if name in named]:
+        logger.warning(
+            "copied to the output with no effect on the answers: the shards' %s. "
+            "Sense and bounds come from %s",
+            ", ".join(unused),
+            FOLDER,
+        )
 
 
 def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
@@ -84,4 +107,12 @@ def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
     try:
         return Shard(file, shard_types(file.name, schema, columns), ranges)
     except InputError as error:
-        raise InputError(f"{file.location}: {error}") from None
+        raise InputError(f"{file.location}: {error}{_index_hint(schema, columns)}") from None
+
+
+def _index_hint(schema: pa.Schema, columns: Columns) -> str:
+    """pandas stores an index of consecutive integers in the footer alone, and not as a column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index.get("name") == columns.id:
+            return "; to store pandas's index as a column, write with to_parquet(index=True)"
+    return ""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from amortilp.corpus import arrow
 from amortilp.corpus.structures import CONSTRAINT_COLUMNS
 from amortilp.engine.batch import Batch
 from amortilp.errors import InputError
@@ -15,13 +16,20 @@ def column(what: str, values: Any) -> pa.Array:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise InputError(f"{what} must hold one value for each instance")
     try:
-        # Copied, since rows are held for a while and callers reuse their arrays.
-        array = pa.array(np.array(values) if hasattr(values, "__array__") else list(values))
+        array = _copied(values)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError) as error:
         raise InputError(f"{what} must be of one type: {error}") from None
     if what == "ids" and pa.types.is_nested(array.type):
         raise InputError(f"ids must be strings or integers, not {array.type}")
     return array.cast(pa.int64()) if pa.types.is_signed_integer(array.type) else array
+
+
+def _copied(values: Any) -> pa.Array:
+    """Rows are held for a while, and callers reuse their arrays. Missing values become nulls."""
+    if hasattr(values, "__arrow_c_stream__"):  # pandas, Polars and Arrow itself.
+        array = pa.concat_arrays(pa.chunked_array(values).chunks or [pa.nulls(0)])
+        return arrow.cast(array, arrow.plain_type(array.type))
+    return pa.array(np.array(values) if hasattr(values, "__array__") else list(values))
 
 
 def more_columns(columns: Mapping[str, Any], length: int) -> dict[str, pa.Array]:

@@ -31,7 +31,7 @@ def _pack_scores(scores: Any) -> tuple[Ints, Floats, dict[int, str]]:
     if hasattr(scores, "toarray"):
         scores = scores.toarray()
     if hasattr(scores, "__array__"):
-        scores = np.asarray(scores)
+        scores = _as_array(scores)
         if scores.dtype.kind in "biuf":
             if scores.ndim != 2:
                 raise InputError(
@@ -50,9 +50,16 @@ def _pack_scores(scores: Any) -> tuple[Ints, Floats, dict[int, str]]:
     return offsets_of([len(row) for row in rows]), np.concatenate([np.zeros(0), *rows]), errors
 
 
+def _as_array(given: Any) -> np.ndarray:
+    """A masked entry is a missing score, so it becomes NaN and its row is invalid."""
+    if type(given) is not np.ndarray and np.ma.is_masked(given):
+        return given.astype(np.float64).filled(np.nan)
+    return np.asarray(given)
+
+
 def _row_of_numbers(given: Any) -> Floats | None:
     try:
-        row = np.asarray(given)
+        row = _as_array(given)
         if row.ndim == 1 and row.dtype.kind in "biufO":
             return row.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError):
