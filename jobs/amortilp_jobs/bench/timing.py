@@ -23,7 +23,7 @@ from amortilp_jobs.corpus_job import SolveJob
 from amortilp_jobs.runner.run import run_job
 from amortilp_jobs.runner.settings import RunSettings
 
-_MOST_REPEATS = 5
+_MOST_REPEATS = 10
 _FIRST_WINDOW, _LARGEST_WINDOW = 16, 16_384
 
 
@@ -75,7 +75,7 @@ def time_job(
             out = Path(scratch, f"out-{len(reports)}")
             reports.append(run_job(SolveJob(corpus, columns), out, options, settings))
 
-        job_seconds = _quickest(job, budget)
+        first = _timed(job)
         parts = [pq.read_table(path) for path in sorted(Path(scratch, "out-0").glob("*.parquet"))]
 
         def floor() -> None:
@@ -85,7 +85,11 @@ def time_job(
             for number, part in enumerate(parts):
                 pq.write_table(part, Path(scratch, f"floor-{number}"), use_dictionary=False)
 
-        floor_seconds = _quickest(floor, budget)
+        # The two take turns, so that a change in the machine's speed touches both.
+        job_seconds, floor_seconds = first, _timed(floor)
+        for _ in range(_repeats_left(first, budget)):
+            job_seconds = min(job_seconds, _timed(job))
+            floor_seconds = min(floor_seconds, _timed(floor))
     counters = reports[-1].counters
     rows = np.arange(counters.instances)
     return (
@@ -94,14 +98,10 @@ def time_job(
     )
 
 
-def _quickest(action: Callable[[], None], budget: float) -> float:
-    def timed() -> float:
-        began = time.perf_counter()
-        action()
-        return time.perf_counter() - began
-
-    first = timed()
-    return min([first, *(timed() for _ in range(_repeats_left(first, budget)))])
+def _timed(action: Callable[[], None]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
 
 
 def _repeats_left(seconds: float, budget: float) -> int:

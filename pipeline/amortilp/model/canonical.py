@@ -71,8 +71,9 @@ def canonicalize(n_vars: int, rows: Rows) -> tuple[EquivalenceClass, Ints]:
 def _with_sorted_terms(n_vars: int, rows: Rows) -> Rows:
     """Each row with its variables ascending, repeats added up and zeros dropped."""
     cells = rows.row_of_term() * n_vars + rows.indices
-    if (cells[1:] > cells[:-1]).all() and rows.coefficients.all():
-        return rows
+    order = cells.argsort(kind="stable")  # Quick on terms that are nearly in order, as most are.
+    if np.diff(cells[order]).all() and rows.coefficients.all():
+        return rows._replace(indices=rows.indices[order], coefficients=rows.coefficients[order])
     cells, cell_of_term = np.unique(cells, return_inverse=True)
     coefficients = np.bincount(cell_of_term, rows.coefficients)
     row, indices = np.divmod(cells[coefficients != 0], n_vars)
