@@ -12,6 +12,9 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+unsigned: Any = numba.uint64
+"""Wraps an index in an innermost loop, so that compiled code does not test if it is negative."""
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, which spares it all reference counting."""

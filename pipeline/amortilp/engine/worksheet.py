@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from amortilp.arrays import Codes, Flags, Floats, Ints
-from amortilp.compiled import kernel
+from amortilp.compiled import kernel, unsigned
 from amortilp.engine import steps
 from amortilp.engine.batch import INFEASIBLE, INVALID, SOURCES, STATUSES, Answers, Batch
 from amortilp.engine.counters import Counters
@@ -165,8 +165,8 @@ def _collect(
         if not without_solution[instance]:
             # Writing every index and keeping only the chosen is quicker than branching on each.
             for variable in range(offsets[instance + 1] - start):
-                selected[size] = variable
-                size += chosen[start + variable]
+                selected[unsigned(size)] = variable
+                size += chosen[unsigned(start + variable)]
             total = 0.0
             for position in range(selected_offsets[instance], size):
                 total += scores[start + selected[position]]

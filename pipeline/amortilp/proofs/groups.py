@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
-from amortilp.compiled import kernel
+from amortilp.compiled import kernel, unsigned
 from amortilp.model.rows import ROW_TOLERANCE, Rows
 
 NO_GROUP = -1
@@ -115,10 +115,11 @@ def choose_best(groups: Groups, scores: Floats, y: Flags) -> float:
     y[:] = False
     for group in range(len(groups.indptr) - 1):
         top, winner = -np.inf if group < groups.n_exact else 0.0, -1
-        for position in range(groups.indptr[group], groups.indptr[group + 1]):
+        for position in range(unsigned(groups.indptr[group]), unsigned(groups.indptr[group + 1])):
             variable = groups.members[position]
-            if scores[variable] > top:
-                top, winner = scores[variable], variable
+            score = scores[unsigned(variable)]
+            if score > top:
+                top, winner = score, variable
         if winner >= 0:
             y[winner] = True
         total += top

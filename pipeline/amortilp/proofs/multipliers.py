@@ -7,7 +7,7 @@ The rows come from `tighten`, so their bounds carry no tolerance.
 import numpy as np
 
 from amortilp.arrays import Flags, Floats
-from amortilp.compiled import kernel
+from amortilp.compiled import kernel, unsigned
 from amortilp.model.rows import Rows
 from amortilp.proofs.tolerance import ROUNDING
 
@@ -25,8 +25,8 @@ def measure_rows(rows: Rows, y: Flags, duals: Floats) -> bool:
     feasible = True
     for row in range(len(rows.lower)):
         activity = 0.0
-        for term in range(rows.indptr[row], rows.indptr[row + 1]):
-            activity += rows.coefficients[term] * y[rows.indices[term]]
+        for term in range(unsigned(rows.indptr[row]), unsigned(rows.indptr[row + 1])):
+            activity += rows.coefficients[term] * y[unsigned(rows.indices[term])]
         duals[ACTIVITY, row] = activity
         feasible &= (activity >= rows.lower[row]) & (activity <= rows.upper[row])
     return feasible
@@ -40,8 +40,8 @@ def adjust_scores(rows: Rows, scores: Floats, duals: Floats, adjusted: Floats) -
     for row in range(len(rows.lower)):
         multiplier = duals[MULTIPLIER, row]
         if multiplier != 0:
-            for term in range(rows.indptr[row], rows.indptr[row + 1]):
-                adjusted[rows.indices[term]] -= multiplier * rows.coefficients[term]
+            for term in range(unsigned(rows.indptr[row]), unsigned(rows.indptr[row + 1])):
+                adjusted[unsigned(rows.indices[term])] -= multiplier * rows.coefficients[term]
 
 
 @kernel
