@@ -44,3 +44,7 @@ def test_the_api_example(tmp_path, monkeypatch, capsys):
 
 def test_the_pulp_example(capsys):
     assert follow("model-files.md", capsys, shell=False) == 1
+
+
+def test_the_readme_example(capsys):
+    assert follow("../README.md", capsys, shell=False) == 1
