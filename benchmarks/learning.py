@@ -100,7 +100,7 @@ def plot(histories: dict[Mode, Any], path: str) -> None:
         label = f"{scheme}, {'exact' if epsilon == 0 else f'{epsilon} ε'}"
         by_calls.plot([epoch.solver_instances for epoch in epochs], duals, ".-", label=label)
         by_time.plot([epoch.seconds for epoch in epochs], duals, ".-", label=label)
-    by_calls.set(xlabel="Solver calls", ylabel="Dual objective")
+    by_calls.set(xlabel="Solver calls", ylabel="Dual objective", xscale="symlog")
     by_time.set(xlabel="Seconds")
     for axes in (by_calls, by_time):
         axes.grid(alpha=0.3)
