@@ -48,7 +48,7 @@ class SqliteStore:
             path.parent.mkdir(parents=True, exist_ok=True)
             # A Dask worker may open a cache in one thread and close it in another.
             self._db = sqlite3.connect(
-                path, _LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                path, timeout=_LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         try:
             self._prepare()
