@@ -36,8 +36,8 @@ class Problem:
     examples: list[Example]
     f1_of: Callable[[Any], float]
 
-    def fit(self, learner: str, mode: Mode, **params: Any) -> Any:
-        estimator = LEARNERS[learner](scheme=mode[0], epsilon=mode[1], solver="highs", **params)
+    def fit(self, learner: str, mode: Mode) -> Any:
+        estimator = LEARNERS[learner](scheme=mode[0], epsilon=mode[1], solver="highs")
         return estimator.fit(self.examples)
 
 

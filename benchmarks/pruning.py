@@ -22,10 +22,10 @@ from amortilp.cache.pruning import Pruned, PruneOptions, prune_class
 from amortilp.cache.shared import open_cache
 from amortilp.cache.store import Addition, open_store
 from amortilp.corpus.reader import read_corpus
-from amortilp.engine.batch import Batch
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
 from amortilp.model.structure import Structure, definition_of
+from amortilp_jobs.bench.instances import window
 
 DEFAULTS = PruneOptions(sample=5000, sample_per="class", seed=0, dry_run=False)
 
@@ -34,10 +34,7 @@ def rows_of(batches, start, stop):
     for batch in batches:
         first, last = max(start, 0), min(stop, len(batch))
         if first < last:
-            offsets = batch.offsets[first : last + 1]
-            scores = batch.scores[offsets[0] : offsets[-1]]
-            index = batch.structure_index[first:last]
-            yield Batch(batch.structures, index, offsets - offsets[0], scores)
+            yield window(batch, first, last)
         start, stop = start - len(batch), stop - len(batch)
 
 

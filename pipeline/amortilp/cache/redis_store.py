@@ -15,7 +15,6 @@ from amortilp.cache.entry import FORMAT_VERSION
 from amortilp.cache.location import Location
 from amortilp.cache.redis_client import connect, explained
 from amortilp.cache.store import Addition, Cursor, Span, check_format, new_generation
-from amortilp.errors import CacheError
 
 _FIRST_RECORD = 2
 _REMOVALS_A_SCRIPT = 16  # Each walks the whole list, and the server waits for a script.
@@ -118,7 +117,7 @@ class RedisStore:
         self._run([("UNLINK", self._name(key)) for key in keys])
 
     def close(self) -> None:
-        with suppress(CacheError), explained(self._location):
+        with suppress(Exception):  # Nothing in the client may fail a job.
             self._client.close()
 
     def _push(self, additions: Sequence[Addition]) -> list[Addition]:

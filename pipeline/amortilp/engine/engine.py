@@ -37,10 +37,12 @@ class _Open(NamedTuple):
 class Engine:
     """The machinery behind `Amortizer` and the jobs. Not thread-safe."""
 
-    def __init__(self, options: Options, cache: SharedCache) -> None:
+    def __init__(
+        self, options: Options, cache: SharedCache, context_type: type[Context] = Context
+    ) -> None:
         self.on_progress: Callable[[int], None] | None = None
         """Told how many instances of the batch are answered, after each that needed a solver."""
-        self._context = Context(options, cache)
+        self._context = context_type(options, cache)
         self._provers = Provers(self._context)
         self._audit_rng: np.random.Generator | None = None
 

@@ -107,10 +107,7 @@ class Prover:
 
     def prove_one(self, scores: Floats, y: Flags) -> bool:
         """Both of the above, as the scheme allows, for scores that are in no batch."""
-        groups, coupling, _ = self._relaxation
-        if self._scheme == "auto" and closed_form.prove(
-            groups, coupling, scores, _CLOSED_FORM_ROUNDS, y, self._adjusted, self._duals
-        ):
+        if self._scheme == "auto" and self._closed_form_proves(scores, _CLOSED_FORM_ROUNDS, y):
             return True
         hit = self._index is not None and margin.find_proof(
             self._lookup_groups, self._index.entries, self._margin_cap, scores, y
@@ -122,12 +119,8 @@ class Prover:
         """Closed-form decomposition again, with ties broken and more patience."""
         if not self.ledger.pays("second_try"):
             return False
-        groups, coupling, _ = self._relaxation
-        nudged, scratch = (
-            closed_form.with_ties_broken(groups, scores),
-            (self._adjusted, self._duals),
-        )
-        proved = bool(closed_form.prove(groups, coupling, nudged, _SECOND_TRY_ROUNDS, y, *scratch))
+        nudged = closed_form.with_ties_broken(self._relaxation.groups, scores)
+        proved = self._closed_form_proves(nudged, _SECOND_TRY_ROUNDS, y)
         self.ledger.record("second_try", self._context.lap("closed_form"), proved)
         return proved
 
@@ -173,6 +166,11 @@ class Prover:
         context.solves += 1
         context.counters.solver_runs += self.solver.runs - runs_before
         return outcome
+
+    def _closed_form_proves(self, scores: Floats, rounds: int, y: Flags) -> bool:
+        groups, coupling, _ = self._relaxation
+        scratch = self._adjusted, self._duals
+        return bool(closed_form.prove(groups, coupling, scores, rounds, y, *scratch))
 
     def _learn(self, scores: Floats, outcome: Outcome) -> Outcome:
         assert outcome.y is not None

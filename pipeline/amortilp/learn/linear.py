@@ -5,10 +5,8 @@ direction is `φ(gold) − φ(solution)`: the features of each variable that it 
 each that it wrongly selects, under their labels.
 """
 
-import numpy as np
-
 from amortilp.arrays import Floats, Ints
-from amortilp.compiled import kernel
+from amortilp.compiled import kernel, unsigned
 from amortilp.learn.dataset import Variables
 
 
@@ -18,7 +16,7 @@ def score_of(variables: Variables, weights: Floats, v: int) -> float:
     total = 0.0
     if label >= 0:
         for term in range(variables.indptr[part], variables.indptr[part + 1]):
-            total += variables.values[term] * weights[variables.indices[term], np.uint64(label)]
+            total += variables.values[term] * weights[variables.indices[term], unsigned(label)]
     return total
 
 
@@ -52,7 +50,7 @@ def add_signed(variables: Variables, weights: Floats, v: int, size: float) -> No
     if label >= 0:
         signed = size if variables.gold[v] else -size
         for term in range(variables.indptr[part], variables.indptr[part + 1]):
-            weights[variables.indices[term], np.uint64(label)] += signed * variables.values[term]
+            weights[variables.indices[term], unsigned(label)] += signed * variables.values[term]
 
 
 @kernel
@@ -61,7 +59,7 @@ def clear(variables: Variables, weights: Floats, v: int) -> None:
     label, part = variables.label[v], variables.part[v]
     if label >= 0:
         for term in range(variables.indptr[part], variables.indptr[part + 1]):
-            weights[variables.indices[term], np.uint64(label)] = 0.0
+            weights[variables.indices[term], unsigned(label)] = 0.0
 
 
 @kernel

@@ -9,7 +9,6 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import pairwise
@@ -21,7 +20,7 @@ import pulp
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, seconds_until
+from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, deadline_in, seconds_until
 
 _EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -cuts off"
 """The default gaps and tolerances get near-ties wrong, and CBC's own cuts can lose the optimum."""
@@ -67,7 +66,7 @@ class Cbc:
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
         model, n_vars = self._model_text(objective, masked, cuts), len(objective)
-        deadline = None if seconds is None else time.monotonic() + seconds
+        deadline = deadline_in(seconds)
         short = Run(finished=False)
         with suppress(_Crash):
             short = self._run(model, n_vars, seconds, f"-preprocess off {_SHORT_SEARCH}")

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -17,7 +16,7 @@ from amortilp.proofs.groups import best_rival, choose_best
 from amortilp.proofs.relaxation import Relaxation, relaxation_of
 from amortilp.proofs.tightening import tighten
 from amortilp.proofs.tolerance import MAX_SCORE, ROUNDING, SOLVER_ERROR, scale_of
-from amortilp.solvers.backend import Backend, Cut, Run, seconds_until
+from amortilp.solvers.backend import Backend, Cut, Run, deadline_in, seconds_until
 from amortilp.solvers.conditioning import Conditioned, condition
 from amortilp.solvers.second_opinion import Seconded
 
@@ -108,7 +107,7 @@ class ExactSolver:
         if it leans on a raised score, or if the scores were too spread out for the run to count.
         """
         scores = np.where(self._allowed, scores, -np.inf)
-        deadline = None if self._time_limit is None else time.monotonic() + self._time_limit
+        deadline = deadline_in(self._time_limit)
         floor = -_SCORE_RANGE * (scale_of(scores, ceiling) or _smallest_loss(scores))
         best, value = None, -math.inf
         for _ in range(_MAX_RUNS):

@@ -4,7 +4,6 @@ A solution can be checked against the rows, but the claim that none is better ca
 sometimes make that claim falsely on rows with weights, and seldom on the same instance.
 """
 
-import time
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -14,7 +13,7 @@ from amortilp.arrays import Flags, Floats
 from amortilp.errors import SolverError
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.solvers import open_backend
-from amortilp.solvers.backend import INFEASIBLE_RUN, Backend, Cut, Run, seconds_until
+from amortilp.solvers.backend import INFEASIBLE_RUN, Backend, Cut, Run, deadline_in, seconds_until
 from amortilp.solvers.conditioning import Conditioned, with_interior
 from amortilp.solvers.enumeration import Enumeration
 
@@ -43,7 +42,7 @@ class Seconded:
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
-        deadline = None if seconds is None else time.monotonic() + seconds
+        deadline = deadline_in(seconds)
         first = self._first.maximize(objective, masked, cuts, seconds)
         if not first.finished or (first.y is not None and not self._always):
             return first

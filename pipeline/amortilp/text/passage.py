@@ -66,6 +66,10 @@ def encoding_note(lines: Iterable[Line]) -> str | None:
     return GUESSED_NOTE if any(line.guessed for line in lines) else None
 
 
+def joined_notes(*notes: str | None) -> str | None:
+    return "; ".join(filter(None, notes)) or None
+
+
 def at_most(length: int, passages: Iterable[Passage]) -> Iterator[Passage]:
     """The passages, with any longer one split into its paragraphs, so that memory stays flat."""
     for passage in passages:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from amortilp.engine.batch import STATUSES, Answers
 from amortilp.tasks.task import Instances
 from amortilp.text.parser import Located
-from amortilp.text.passage import Passage
+from amortilp.text.passage import Passage, joined_notes
 
 Row = dict[str, Any]
 
@@ -39,7 +39,7 @@ def sentence_row(file: str, passage: Passage, located: Located) -> Row:
         "end_char": start + len(sentence.text),
         "text": sentence.text,
         "words": sentence.words,
-        "note": _joined(passage.note, located.note),
+        "note": joined_notes(passage.note, located.note),
     }
 
 
@@ -59,7 +59,7 @@ def add_outcomes(rows: Sequence[Row], instances: Instances, answers: Answers) ->
     for instance, error in answers.errors.items():
         rows[instances.sentence_index[instance]]["error"] = error
     for sentence, note in instances.notes.items():
-        rows[sentence]["note"] = _joined(rows[sentence]["note"], note)
+        rows[sentence]["note"] = joined_notes(rows[sentence]["note"], note)
 
 
 def instance_ids(rows: Sequence[Row], instances: Instances) -> list[str]:
@@ -70,7 +70,3 @@ def instance_ids(rows: Sequence[Row], instances: Instances) -> list[str]:
         f"{rows[owner]['id']}:{rows[owner]['start_char']}:{number}"
         for owner, number in zip(owners.tolist(), numbers.tolist(), strict=True)
     ]
-
-
-def _joined(*notes: str | None) -> str | None:
-    return "; ".join(filter(None, notes)) or None

@@ -7,7 +7,7 @@ from functools import partial
 from html.entities import html5
 from textwrap import shorten
 
-from amortilp.text.passage import Passage, Record, encoding_note, unreadable
+from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
 from amortilp.textfiles import Line
 
 OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
@@ -71,8 +71,8 @@ def _passage(name: str, block: list[Line]) -> Passage:
         return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
     contents, rest = _divided(markup)
     left_out = rest and f"left out, since it is outside <TEXT>: {shorten(rest, 60)}"
-    note = "; ".join(filter(None, [encoding_note(block), left_out]))
-    return Passage(document, number, _text_of(contents), note=note or None)
+    note = joined_notes(encoding_note(block), left_out)
+    return Passage(document, number, _text_of(contents), note=note)
 
 
 def _divided(markup: str) -> tuple[list[str], str]:

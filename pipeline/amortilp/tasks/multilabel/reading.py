@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from xml.etree import ElementTree
 
+from amortilp.corpus.location import is_hidden
 from amortilp.errors import InputError
 from amortilp.tasks.multilabel.arff import read_arff
 from amortilp.tasks.multilabel.libsvm import read_libsvm
@@ -53,7 +54,7 @@ def labels_of(option: str) -> int | list[str]:
 
 def files_in(folder: Path) -> tuple[Path, Path | None]:
     """The training file of a folder, and its test file if it has one."""
-    files = [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "_"))]
+    files = [path for path in sorted(folder.iterdir()) if not is_hidden(path.name)]
     train, test = ([p for p in files if word in p.name.lower()] for word in ("train", "test"))
     if len(train) != 1 or len(test) > 1 or train == test:
         raise InputError(
