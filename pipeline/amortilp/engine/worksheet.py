@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from amortilp.arrays import Codes, Flags, Floats, Ints
-from amortilp.compiled import kernel, unsigned
+from amortilp.compiled import kernel
 from amortilp.engine import steps
 from amortilp.engine.batch import INFEASIBLE, INVALID, SOURCES, STATUSES, Answers, Batch
 from amortilp.engine.counters import Counters
@@ -57,9 +57,8 @@ class Worksheet:
     def finish(self, counters: Counters) -> Answers:
         n_instances = len(self.step)
         offsets, objective = np.zeros(n_instances + 1, np.int64), np.empty(n_instances)
-        selected = np.empty(np.count_nonzero(self.chosen) + 1, np.int64)
-        empty = self._without_solution
-        _collect(self.offsets, self._given, self.chosen, empty, offsets, selected, objective)
+        selected = np.flatnonzero(self.chosen)
+        _collect(self.offsets, self._given, self._without_solution, selected, offsets, objective)
         self._count(counters)
         source = steps.SOURCE_OF_STEP[self.step]
         selected = selected[: offsets[-1]]
@@ -152,22 +151,19 @@ def _find_runs(keys: Ints, instances: Ints, offsets: Ints, runs: Ints) -> int:
 def _collect(
     offsets: Ints,
     scores: Floats,
-    chosen: Flags,
     without_solution: Flags,
-    selected_offsets: Ints,
     selected: Ints,
+    selected_offsets: Ints,
     objective: Floats,
 ) -> None:
-    """List each instance's chosen variables, and add up their scores."""
-    size = 0
+    """Turn `selected` from places in `scores` into each instance's variables, and add those up."""
+    taken = kept = 0
     for instance in range(len(objective)):
-        start, total = offsets[instance], np.nan
-        if not without_solution[instance]:
-            # Writing every index and keeping only the chosen is quicker than branching on each.
-            for variable in range(offsets[instance + 1] - start):
-                selected[unsigned(size)] = variable
-                size += chosen[unsigned(start + variable)]
-            total = 0.0
-            for position in range(selected_offsets[instance], size):
-                total += scores[start + selected[position]]
-        objective[instance], selected_offsets[instance + 1] = total, size
+        total = np.nan if without_solution[instance] else 0.0
+        while taken < len(selected) and selected[taken] < offsets[instance + 1]:
+            place, taken = selected[taken], taken + 1
+            if not without_solution[instance]:
+                total += scores[place]
+                selected[kept] = place - offsets[instance]
+                kept += 1
+        objective[instance], selected_offsets[instance + 1] = total, kept
