@@ -346,11 +346,30 @@ def test_columns_and_files_that_have_no_effect_get_a_warning(corpus, out, solve)
     assert_solved(out, rows)
 
 
-def test_ids_that_pandas_kept_in_the_footer_get_the_remedy(corpus, solve):
+def test_ids_that_pandas_kept_in_the_footer_are_read(corpus, out, solve):
     write_structures(corpus)
-    frame = pd.DataFrame(instances(3)).drop(columns="id").rename_axis("id")
-    frame.to_parquet(corpus / "a.parquet")
+    frame = pd.DataFrame(instances(7)).drop(columns="id")
+    frame.set_index(pd.RangeIndex(100, 79, -3, name="id")).to_parquet(corpus / "a.parquet")
+    assert "id" not in pq.read_schema(corpus / "a.parquet").names
+    assert solve("--part-rows", 3).status == 0
+    assert [answer["id"] for answer in answers_in(out)] == list(range(100, 79, -3))
+
+
+def test_an_index_left_over_from_a_larger_table_is_not_taken_for_ids(corpus, solve):
+    write_structures(corpus)
+    frame = pd.DataFrame(instances(7)).drop(columns="id").rename_axis("id")
+    pq.write_table(pa.Table.from_pandas(frame).slice(4), corpus / "a.parquet")
     assert_refused(solve(), "index=True")
+
+
+def test_ids_that_a_float_shard_would_round_are_reported(corpus, out, solve):
+    table = pa.Table.from_pylist(instances(1)).drop_columns("id")
+    ids = {"a": pa.array([2**53 + 1]), "b": pa.array([1.0])}
+    write_corpus(corpus, **{name: table.append_column("id", each) for name, each in ids.items()})
+    assert solve().status == 1
+    (missing,) = report_of(out)["missing"]
+    assert "its column 'id' is int64" in missing["error"]
+    assert [answer["id"] for answer in answers_in(out)] == [1]
 
 
 def test_unsigned_hashes_beside_signed_ids_become_text(corpus, out, solve):

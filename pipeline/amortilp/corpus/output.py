@@ -9,6 +9,7 @@ import pyarrow as pa
 from amortilp.arrays import Flags, offsets_of
 from amortilp.corpus import arrow
 from amortilp.engine.batch import SOURCES, STATUSES, Answers, Batch
+from amortilp.errors import InputError
 from amortilp.model.structure import Structure
 
 ANSWER_FIELDS = {
@@ -58,8 +59,18 @@ def output_batch(
         "error": arrow.from_sparse_texts(answers.errors, len(answers)),
     }
     absent = pa.nulls(len(answers))
-    arrays = [arrow.cast(columns.get(field.name, absent), field.type) for field in schema]
+    arrays = [_as_field(columns.get(field.name, absent), field) for field in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+
+def _as_field(array: pa.Array, field: pa.Field) -> pa.Array:
+    try:
+        return arrow.cast(array, field.type)
+    except pa.ArrowInvalid:
+        raise InputError(
+            f"its column {field.name!r} is {array.type}, with values that do not fit the "
+            f"{field.type} that other shards need; give the column one type in all shards"
+        ) from None
 
 
 def _selected_names(batch: Batch, answers: Answers, solved: Flags) -> pa.Array:

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amortilp.corpus import arrow
 from amortilp.corpus.formats import open_parquet
 from amortilp.corpus.location import File
+from amortilp.corpus.pandas_index import index_columns
 from amortilp.errors import InputError
 
 RANGE_ROWS = (10_000, 50_000)
@@ -85,6 +88,7 @@ class RangeReader:
         self._source: tuple[File, range] | None = None
         self._batches: Iterator[pa.RecordBatch] = iter(())
         self._held: pa.RecordBatch | None = None
+        self._indexes: dict[str, range] = {}
         self._position = self._end = 0
 
     def read(self, rows: RowRange) -> Iterator[pa.RecordBatch]:
@@ -117,6 +121,7 @@ class RangeReader:
         even = math.ceil(len(rows) / math.ceil(len(rows) / most))
         self._batches = parquet.iter_batches(even, list(rows.groups), use_threads=False)
         self._source = (rows.file, rows.groups)
+        self._indexes = index_columns(parquet.schema_arrow, rows.total)
         self._position = sum(metadata.row_group(i).num_rows for i in range(rows.groups.start))
         self._end = self._position + sum(count for count, _ in extents)
 
@@ -127,5 +132,8 @@ class RangeReader:
             raise pa.ArrowInvalid("it holds fewer rows than its footer says")
         taken = batch.slice(0, stop - self._position)
         self._held = batch.slice(len(taken)) if len(taken) < len(batch) else None
+        for name, index in self._indexes.items():
+            ids = index.start + index.step * (self._position + np.arange(len(taken)))
+            taken = taken.append_column(name, arrow.from_numbers(ids))
         self._position += len(taken)
         return taken

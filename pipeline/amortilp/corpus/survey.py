@@ -10,6 +10,7 @@ import pyarrow as pa
 from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
 from amortilp.corpus.layout import Columns, Types, carries_constraints, given_columns, shard_types
 from amortilp.corpus.location import File, Location
+from amortilp.corpus.pandas_index import index_columns, range_indexes
 from amortilp.corpus.ranges import RowRange, cut
 from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
 from amortilp.errors import InputError
@@ -104,6 +105,8 @@ def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
         return Shard(file, error=unreadable(error))
     if not ranges:  # Writers guess the types of an empty table, or leave its columns out.
         return Shard(file)
+    for name in index_columns(schema, ranges[0].total):
+        schema = schema.append(pa.field(name, pa.int64()))
     try:
         return Shard(file, shard_types(file.name, schema, columns), ranges)
     except InputError as error:
@@ -111,8 +114,7 @@ def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
 
 
 def _index_hint(schema: pa.Schema, columns: Columns) -> str:
-    """pandas stores an index of consecutive integers in the footer alone, and not as a column."""
-    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
-        if isinstance(index, dict) and index.get("name") == columns.id:
-            return "; to store pandas's index as a column, write with to_parquet(index=True)"
+    """A table that pandas partitions keeps the whole one's index in every footer."""
+    if columns.id in range_indexes(schema) and columns.id not in schema.names:
+        return "; to store pandas's index as a column, write with to_parquet(index=True)"
     return ""
