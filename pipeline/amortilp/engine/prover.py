@@ -14,12 +14,14 @@ from amortilp.engine.context import Context
 from amortilp.engine.ledger import Ledger
 from amortilp.engine.worksheet import Worksheet
 from amortilp.model.canonical import EquivalenceClass
+from amortilp.model.rows import Rows
 from amortilp.proofs import closed_form, margin
 from amortilp.proofs.approximation import find_close
 from amortilp.proofs.combination import combination_proves, nearest
-from amortilp.proofs.groups import no_groups
+from amortilp.proofs.groups import Groups, no_groups
 from amortilp.proofs.parts import Split, split
 from amortilp.proofs.relaxation import relaxation_of
+from amortilp.proofs.search import Search, search_of
 from amortilp.solvers.exact import ExactSolver, Outcome
 
 _CLOSED_FORM_ROUNDS = 200
@@ -38,8 +40,6 @@ class Prover:
         self._context = context
         self._scheme = context.options.scheme
         self._relaxation = relaxation_of(equivalence_class)
-        self._adjusted = np.empty(equivalence_class.n_vars)
-        self._duals = np.empty((3, self._relaxation.coupling.n_rows))
         self._index: Index | None = None
         self._splits: dict[bytes, Split | None] = {}
         self._fatal_masks: deque[Flags] = deque(maxlen=16)
@@ -54,11 +54,16 @@ class Prover:
             self.equivalence_class, options.solver, options.time_limit, self._relaxation
         )
 
+    @cached_property
+    def _closed_form(self) -> tuple[Groups, Rows, Search]:
+        groups, coupling, _ = self._relaxation
+        return groups, coupling, search_of(self.equivalence_class.n_vars, groups, coupling)
+
     @property
     def nbytes(self) -> int:
         """Roughly what it holds, its solver's model apart."""
         rows = self.equivalence_class.rows
-        arrays = 48 * (len(rows.indices) + rows.n_rows + self.equivalence_class.n_vars)
+        arrays = 72 * (len(rows.indices) + rows.n_rows + self.equivalence_class.n_vars)
         return 8192 + arrays * (1 + len(self._splits)) + (self._index.nbytes if self._index else 0)
 
     def worth_trying(self, step: str) -> bool:
@@ -82,11 +87,11 @@ class Prover:
 
     def prove_in_closed_form(self, sheet: Worksheet, instances: Ints) -> Ints:
         """Answer what local best and closed-form decomposition can; return the instances left."""
-        groups, coupling, _ = self._relaxation
         rounds = _CLOSED_FORM_ROUNDS if self.ledger.pays("closed_form") else 0
         left = instances.copy()
-        arrays = sheet.offsets, sheet.scores, sheet.chosen, sheet.step, self._adjusted, self._duals
-        n_left = closed_form.prove_each(groups, coupling, rounds, left, *arrays)
+        n_left = closed_form.prove_each(
+            *self._closed_form, rounds, left, sheet.offsets, sheet.scores, sheet.chosen, sheet.step
+        )
         seconds = self._context.lap("closed_form")
         if rounds:
             self.ledger.record("closed_form", seconds, len(instances) - n_left)
@@ -168,9 +173,7 @@ class Prover:
         return outcome
 
     def _closed_form_proves(self, scores: Floats, rounds: int, y: Flags) -> bool:
-        groups, coupling, _ = self._relaxation
-        scratch = self._adjusted, self._duals
-        return bool(closed_form.prove(groups, coupling, scores, rounds, y, *scratch))
+        return bool(closed_form.prove(*self._closed_form, rounds, scores, y))
 
     def _learn(self, scores: Floats, outcome: Outcome) -> Outcome:
         assert outcome.y is not None

@@ -6,15 +6,8 @@ from amortilp.arrays import Codes, Flags, Floats, Ints
 from amortilp.compiled import kernel
 from amortilp.model.rows import Rows
 from amortilp.proofs.groups import Groups, choose_best, value_of
-from amortilp.proofs.multipliers import (
-    MULTIPLIER,
-    STEP,
-    adjust_scores,
-    duality_gap,
-    first_step,
-    measure_rows,
-    step_multipliers,
-)
+from amortilp.proofs.multipliers import MULTIPLIER, STEP, adjust_scores, duality_gap, first_step
+from amortilp.proofs.search import Search, measure, settle
 from amortilp.proofs.tolerance import PROOF_TOLERANCE, scale_of
 
 NO_PROOF, LOCAL_BEST, CLOSED_FORM = range(3)
@@ -22,33 +15,30 @@ NO_PROOF, LOCAL_BEST, CLOSED_FORM = range(3)
 
 @kernel
 def prove(
-    groups: Groups,
-    coupling: Rows,
-    scores: Floats,
-    rounds: int,
-    y: Flags,
-    adjusted: Floats,
-    duals: Floats,
+    groups: Groups, coupling: Rows, search: Search, rounds: int, scores: Floats, y: Flags
 ) -> int:
     """Look for the optimum with every coupling row relaxed. Leave it in `y` and name the proof.
 
     No feasible solution beats the best assignment under the groups alone, so if that is feasible
     it is optimal. Otherwise the broken rows are priced into the scores, for up to `rounds` rounds,
-    until the best assignment is feasible and `duality_gap` certifies it.
+    until the best assignment is feasible and `duality_gap` certifies it, from the original scores.
     """
+    adjusted, duals = search.adjusted, search.duals
     value = choose_best(groups, scores, y)
     if value == -np.inf:
         return NO_PROOF
-    if measure_rows(coupling, y, duals):
+    if measure(coupling, search, y):
         return LOCAL_BEST
-    first = first_step(scores, scale_of(scores, value))
+    scale = scale_of(scores, value)
+    first = first_step(scores, scale)
     duals[MULTIPLIER, :] = duals[STEP, :] = 0.0
-    for _ in range(rounds):
-        step_multipliers(coupling, duals, first)
+    adjust_scores(coupling, scores, duals, adjusted)
+    while rounds > 0:
+        rounds = settle(groups, coupling, search, y, first, PROOF_TOLERANCE * scale, rounds)
         adjust_scores(coupling, scores, duals, adjusted)
         if not np.isfinite(choose_best(groups, adjusted, y)):
             break
-        if measure_rows(coupling, y, duals):
+        if measure(coupling, search, y):
             value = value_of(scores, y)
             scale = scale_of(scores, value)
             if value > -np.inf and duality_gap(coupling, duals, scale) <= PROOF_TOLERANCE * scale:
@@ -60,21 +50,20 @@ def prove(
 def prove_each(
     groups: Groups,
     coupling: Rows,
+    search: Search,
     rounds: int,
     instances: Ints,
     offsets: Ints,
     scores: Floats,
     chosen: Flags,
     proofs: Codes,
-    adjusted: Floats,
-    duals: Floats,
 ) -> int:
     """`prove` these instances of a batch. Move those left to the front, and count them."""
     n_left = 0
     for instance in instances:
         start, end = offsets[instance], offsets[instance + 1]
         own_scores, y = scores[start:end], chosen[start:end]
-        proofs[instance] = prove(groups, coupling, own_scores, rounds, y, adjusted, duals)
+        proofs[instance] = prove(groups, coupling, search, rounds, own_scores, y)
         if proofs[instance] == NO_PROOF:
             instances[n_left] = instance
             n_left += 1

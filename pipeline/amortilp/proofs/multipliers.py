@@ -82,27 +82,39 @@ def first_step(scores: Floats, scale: float) -> float:
 
 @kernel
 def step_multipliers(rows: Rows, duals: Floats, first: float) -> None:
-    """Take one projected subgradient step, with a step size for each row.
-
-    The size grows while a row keeps pushing the same way, and shrinks when it turns round.
-    """
+    """Take one projected subgradient step, with a step size for each row."""
     for row in range(len(rows.lower)):
-        activity, multiplier = duals[ACTIVITY, row], duals[MULTIPLIER, row]
-        lower, upper = rows.lower[row], rows.upper[row]
-        if activity > upper or (multiplier < 0 and activity > lower):
-            direction = 1.0
-        elif activity < lower or (multiplier > 0 and activity < upper):
-            direction = -1.0
-        else:
-            continue
-        last = duals[STEP, row]
-        if last == 0:
-            size = first * _jitter(row) / _largest_coefficient(rows, row)
-        else:
-            size = abs(last) * (_GROW if last * direction > 0 else _SHRINK)
-        moved = multiplier + direction * size
-        duals[STEP, row] = direction * size
-        duals[MULTIPLIER, row] = 0.0 if moved * multiplier < 0 and lower < upper else moved
+        if direction_of(rows, duals, row) != 0:
+            step_multiplier(rows, duals, row, first)
+
+
+@kernel
+def direction_of(rows: Rows, duals: Floats, row: int) -> int:
+    """The way that a row pushes its multiplier: 0 if it holds, with complementary slackness."""
+    activity, multiplier = duals[ACTIVITY, row], duals[MULTIPLIER, row]
+    lower, upper = rows.lower[row], rows.upper[row]
+    rises = (activity > upper) | ((multiplier < 0) & (activity > lower))
+    falls = (activity < lower) | ((multiplier > 0) & (activity < upper))
+    return 1 if rises else -1 if falls else 0
+
+
+@kernel
+def step_multiplier(rows: Rows, duals: Floats, row: int, first: float) -> float:
+    """Move the multiplier of a row that pushes it, and return the change.
+
+    The step grows while the row keeps pushing the same way, and shrinks when it turns round.
+    """
+    direction = direction_of(rows, duals, row)
+    multiplier, last = duals[MULTIPLIER, row], duals[STEP, row]
+    if last == 0:
+        size = first * _jitter(row) / _largest_coefficient(rows, row)
+    else:
+        size = abs(last) * (_GROW if last * direction > 0 else _SHRINK)
+    moved = multiplier + direction * size
+    if (moved * multiplier < 0) & (rows.lower[row] < rows.upper[row]):
+        moved = 0.0
+    duals[STEP, row], duals[MULTIPLIER, row] = direction * size, moved
+    return moved - multiplier
 
 
 @kernel
