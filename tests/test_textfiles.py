@@ -2,6 +2,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import os
 
 import pytest
 
@@ -70,7 +71,12 @@ def test_a_file_that_is_cut_short_is_read_up_to_the_cut(saved):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"%PDF-1.7", "a PDF file"), (b"PK\x03\x04", "zip archive"), (b"\x1f\x8b\x08", "cut short")],
+    [
+        (b"%PDF-1.7", "a PDF file"),
+        (b"PK\x03\x04", "zip archive"),
+        (b"\x1f\x8b\x08", "cut short"),
+        (bytes.fromhex("d0cf11e0a1b11ae1"), "an Office document"),
+    ],
 )
 def test_what_is_not_text_is_refused(saved, data, message):
     with pytest.raises(InputError, match=message):
@@ -101,3 +107,16 @@ def test_windows_1252_that_happens_to_be_valid_utf8(saved, text):
 @pytest.mark.parametrize("text", ["Kɔfi", "Bəli", "BMTə gəldi", "ABΔ"])
 def test_utf8_that_happens_to_be_valid_windows_1252(saved, text):
     assert read_text(saved(text.encode())) == f"{text}\n"
+
+
+@pytest.mark.parametrize("order", ["le", "be"])
+@pytest.mark.parametrize("encoding", ["utf-16", "UTF-32"])
+def test_an_encoding_may_be_named_without_its_byte_order(saved, encoding, order):
+    assert read_text(saved(TEXT.encode(f"{encoding}-{order}")), encoding) == TEXT
+
+
+def test_a_pipe_is_refused_without_waiting_on_it(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    for path in ("-", tmp_path / "pipe"):
+        with pytest.raises(InputError, match="cannot read from a pipe"):
+            read_text(path)

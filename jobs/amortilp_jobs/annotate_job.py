@@ -27,7 +27,7 @@ from amortilp.text.rows import (
     instance_ids,
     sentence_row,
 )
-from amortilp.textfiles import check_encoding
+from amortilp.textfiles import check_encoding, refuse_pipe
 from amortilp_jobs.annotate_plan import find_excerpts, tasks_of
 from amortilp_jobs.bundles import bundle_identity
 from amortilp_jobs.runner.job import Context, Job, Plan, Task
@@ -90,6 +90,7 @@ class AnnotateJob(Job):
             check_choice("input format", reading.format, FORMATS)
         if reading.encoding is not None:
             check_encoding(reading.encoding)
+        refuse_pipe(text)
         self.source = Location.of(text)
         self._reading, self._recipe = reading, recipe.anchored()
         self._format, self._keep_instances = format, keep_instances

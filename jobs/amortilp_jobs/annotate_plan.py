@@ -10,6 +10,7 @@ from amortilp.errors import InputError
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
 from amortilp.text.formats import FORMATS, format_of
 from amortilp.text.passage import Reading
+from amortilp.textfiles import plain_suffix
 from amortilp_jobs.bundles import bundle_identity, bundle_name, bundles, storable_name
 from amortilp_jobs.runner.job import Task
 
@@ -31,6 +32,8 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     excerpts = [excerpt for some in found for excerpt in some]
     skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
     remedy = f"To read any file, give --input-format: {', '.join(FORMATS)}"
+    if any(plain_suffix(name) in (".csv", ".tsv") for name in skipped):
+        remedy = f"Convert a table to JSON Lines or Parquet first. {remedy}"
     if not excerpts:
         names = f" ({_some(skipped)})" if skipped else ""
         raise InputError(f"{source} holds no documents in a known format{names}. {remedy}")

@@ -31,6 +31,7 @@ _DECOMPRESSORS: tuple[tuple[bytes, Any], ...] = (
 _NOT_TEXT = {
     b"%PDF-": "a PDF file",
     b"PK\x03\x04": "a zip archive or an Office document",
+    b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": "an Office document",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"{\\rtf": "an RTF file",
 }
@@ -94,7 +95,7 @@ def scan_lines(path: Source, encoding: str | None = None) -> Iterator[Line]:
     with open_bytes(path) as stream:
         head = stream.read(_HEAD)
         stream.seek(0)
-        known = _marked_encoding(head) or encoding or _unmarked_utf16(head)
+        known = _marked_encoding(head) or _with_byte_order(encoding, head) or _unmarked_utf16(head)
         _refuse_other_formats(path, head)
         certain = None if known == "utf-8" and not encoding else known
         number = 0
@@ -114,6 +115,7 @@ def scan_lines(path: Source, encoding: str | None = None) -> Iterator[Line]:
 def open_bytes(path: Source) -> Iterator[Any]:
     """A path or URL as a seekable binary stream, decompressed if its first bytes call for that."""
     try:
+        refuse_pipe(path)
         with Location.of(path).open() as raw:
             start = raw.read(10)
             raw.seek(0)
@@ -127,6 +129,14 @@ def open_bytes(path: Source) -> Iterator[Any]:
         raise InputError(f"{path} is {_damaged(error)}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+
+
+def refuse_pipe(path: Source) -> None:
+    """Input is read more than once, which a pipe does not allow."""
+    if isinstance(path, Location) or not Location.of(path).is_local:
+        return
+    if path == "-" or Path(path).is_fifo():
+        raise InputError(f"cannot read from a pipe ({path}): save the text to a file and give that")
 
 
 def plain_suffix(name: str) -> str:
@@ -158,6 +168,16 @@ def _refuse_other_formats(path: Source, head: bytes) -> None:
 
 def _marked_encoding(head: bytes) -> str | None:
     return next((name for mark, name in _MARKS if head.startswith(mark)), None)
+
+
+def _with_byte_order(encoding: str | None, head: bytes) -> str | None:
+    """Python's plain `utf-16` and `utf-32` read only files that start with a mark."""
+    name = encoding and codecs.lookup(encoding).name
+    if name == "utf-16":
+        return _unmarked_utf16(head) or "utf-16-le"
+    if name == "utf-32":
+        return "utf-32-be" if head.startswith(b"\0") else "utf-32-le"
+    return encoding
 
 
 def _unmarked_utf16(head: bytes) -> str | None:

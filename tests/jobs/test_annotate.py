@@ -226,3 +226,10 @@ def test_refusals_come_before_any_work(tmp_path, capsys, name, flags, message):
     assert annotate(tmp_path / name, tmp_path / "out", *flags) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_pipe_and_a_table_are_refused_with_the_remedy(tmp_path, capsys):
+    (tmp_path / "a.csv").write_text("id,text\n1,One.\n")
+    for text, remedy in (("-", "save the text to a file"), (tmp_path / "a.csv", "Convert a table")):
+        assert annotate(text, tmp_path / "out") == 2
+        assert remedy in capsys.readouterr().err
