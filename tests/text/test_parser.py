@@ -111,3 +111,23 @@ def test_an_overlong_paragraph_is_cut_between_sentences():
     pieces = list(pieces_of(sentence * 2000))
     assert len(pieces) == 3
     assert all(piece.start % len(sentence) == 0 and piece.note is None for piece in pieces)
+
+
+def test_invisible_characters_are_no_part_of_a_word(parser):
+    text = "\ufeffOswald killed\u200b Kennedy.\u200b\n\n\x1a"
+    ((offset, sentence, _),), none = parser.parse([text, "\u200b"])
+    assert (offset, sentence.words, none) == (1, ["Oswald", "killed", "Kennedy", "."], [])
+    assert text[offset + sentence.starts[2] :].startswith("Kennedy")
+
+
+def test_a_pipeline_with_no_tagger_is_refused(spacy_pipeline, tmp_path):
+    import spacy
+
+    spacy.load(spacy_pipeline, exclude=["tagger"]).to_disk(tmp_path)
+    with pytest.raises(InputError, match="has no part-of-speech tagger"):
+        Parser(str(tmp_path))
+
+
+def test_a_package_that_is_no_pipeline_is_refused():
+    with pytest.raises(InputError, match="cannot load the spaCy pipeline numpy"):
+        Parser("numpy")

@@ -294,3 +294,38 @@ def test_no_text_of_an_sgml_document_goes_unseen(read):
     (passage,) = read("news.sgml", markup)
     assert passage.text == "Head\n\nOne.\n\nTwo."
     assert passage.note == "left out, since it is outside <TEXT>: By Ann"
+
+
+def test_conllu_offsets_follow_the_text_that_is_given_out(read):
+    news = NEWS.read_text("utf-8").replace("= Oswald killed", "= Shot:")
+    first, second, *_ = read("a.conllu", news.replace("newdoc id", "newdoc_id"))
+    assert (second.id, second.offset) == ("dallas", len(first.text) + 1)
+
+
+def test_conllu_without_tags_gets_a_note(read):
+    (passage,) = read("a.conllu", "1\tStop\t_\t_\t_\t_\t0\troot\t_\t_\n")
+    assert "part-of-speech tags" in passage.note
+
+
+def test_a_parquet_id_of_raw_bytes_keeps_its_document(read):
+    data = parquet({"id": [b"\xff\x01"], "text": ["One."]})
+    assert places(read("a.parquet", data)) == [("ff01", 1, "One.")]
+
+
+def test_sgml_comments_and_cdata_are_not_words(read):
+    first = '<DOC id="a&amp;b"><TEXT><!-- page\n2 --><![CDATA[A <P> &amp; B]]></TEXT></DOC>'
+    passages = read("a.sgml", f"{first}<DOC><DOCNO>\nc\n</DOCNO><TEXT>C</TEXT></DOC>")
+    found = [(p.id, p.text, p.note) for p in passages]
+    assert found == [("a&b", "A <P> &amp; B", None), ("c", "C", None)]
+
+
+def test_a_refusal_says_that_the_format_was_guessed(read):
+    text = '{"a": 1} is JSON, she said.'
+    with pytest.raises(InputError, match="taken for jsonl; if it is not, give --input-format"):
+        read("a.txt", text)
+    assert places(read("a.txt", text, format="text")) == [("a.txt", 1, text)]
+
+
+def test_a_line_of_invisible_characters_is_blank(read):
+    passages = read("a.txt", "\u200b\n\nOne.\r\n\x1a")
+    assert [(p.text, p.offset, p.continues) for p in passages] == [("One.", 3, False)]

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from amortilp.tasks.sentence import Sentence
-from amortilp.text.passage import Passage, Record, encoding_note, unreadable
+from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
 from amortilp.textfiles import Line
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 
-_COMMENT = re.compile(r"#\s*(newdoc(?: id)?|sent_id|text)\s*(?:=\s*(.*?)\s*)?$")
+_COMMENT = re.compile(r"#\s*(newdoc|sent_id|text)(?:(?<=newdoc)[ _]id)?\s*(?:=\s*(.*?)\s*)?$")
 _WORD_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
+_FORM = re.compile(r"^[0-9]+\t([^\t]*)", re.MULTILINE)
 _MISMATCH_NOTE = "the words do not spell the `# text` comment, so the text is made from the words"
+_UNTAGGED_NOTE = "the tasks need part-of-speech tags, but UPOS and XPOS are empty"
 
 
 class _Token(NamedTuple):
@@ -37,16 +40,16 @@ def conllu_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
     document, offset = None, 0
     for block in _blocks(lines):
         matches = (_COMMENT.match(line.text) for line in block if line.text.startswith("#"))
-        comments = {match[1].removesuffix(" id"): match[2] for match in matches if match}
+        comments = {match[1]: match[2] for match in matches if match}
         place = f"{name}:{block[0].number}"
         if "newdoc" in comments:
             document, offset = comments["newdoc"] or place, 0
         if all(line.text.startswith("#") and not line.error for line in block):
             continue
-        text = comments.get("text") or _spelled(block)
+        stated = comments.get("text")
         own = document or comments.get("sent_id") or place
-        yield Record(block[0].number, partial(_passage, own, offset, text, block))
-        offset += len(text) + 1 if document else 0
+        yield Record(block[0].number, partial(_passage, own, offset, stated, block))
+        offset += len(_text_of(block, stated)) + 1 if document else 0
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[list[Line]]:
@@ -61,7 +64,7 @@ def _blocks(lines: Iterable[Line]) -> Iterator[list[Line]]:
         yield block
 
 
-def _passage(document: str, offset: int, text: str, block: list[Line]) -> Passage:
+def _passage(document: str, offset: int, stated: str | None, block: list[Line]) -> Passage:
     raw = "\n".join(line.text for line in block)
     if bad := unreadable(document, raw, block):
         return bad
@@ -70,11 +73,12 @@ def _passage(document: str, offset: int, text: str, block: list[Line]) -> Passag
         heads = _heads([word for token in tokens for word in token.words], block[0])
     except _Malformed as error:
         return Passage(document, error.number, raw, error=error.problem)
-    note = encoding_note(block)
-    try:
-        sentence = _sentence(text, tokens, heads)
-    except ValueError:
-        sentence, note = _sentence(_joined(tokens), tokens, heads), _MISMATCH_NOTE
+    sentence = _sentence(_spelled(tokens, stated), tokens, heads)
+    note = joined_notes(
+        encoding_note(block),
+        _MISMATCH_NOTE if stated and stated != sentence.text else None,
+        None if any(sentence.pos) or any(sentence.tags) else _UNTAGGED_NOTE,
+    )
     return Passage(
         document, block[0].number, sentence.text, offset, offset > 0, sentence=sentence, note=note
     )
@@ -165,12 +169,20 @@ def _spans(text: str, tokens: list[_Token]) -> Iterator[tuple[int, int]]:
         raise ValueError
 
 
-def _spelled(block: list[Line]) -> str:
+def _text_of(block: list[Line], stated: str | None) -> str:
+    """A worker does this for the sentences that it skips too, so the usual case is a quick test."""
+    forms = _FORM.findall("\n".join([line.text for line in block]))
+    if stated and "".join(forms) == stated.replace(" ", ""):
+        return stated
     try:
-        return _joined(_tokens(block))
+        return _spelled(_tokens(block), stated)
     except _Malformed:
-        return ""
+        return stated or ""
 
 
-def _joined(tokens: list[_Token]) -> str:
+def _spelled(tokens: list[_Token], stated: str | None) -> str:
+    """The text that the comment states if the tokens spell it, or else the tokens joined."""
+    with suppress(ValueError):
+        if stated and list(_spans(stated, tokens)):
+            return stated
     return "".join(token.form + " " * token.space_after for token in tokens).rstrip()

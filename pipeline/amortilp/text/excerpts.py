@@ -8,10 +8,10 @@ from itertools import islice
 
 from amortilp.corpus.location import File
 from amortilp.errors import InputError
-from amortilp.text.formats import records_of
+from amortilp.text.formats import BY_SUFFIX, records_of
 from amortilp.text.parquet import measure_parquet
 from amortilp.text.passage import Passage, Reading, Record
-from amortilp.textfiles import DAMAGE, open_bytes
+from amortilp.textfiles import DAMAGE, open_bytes, plain_suffix
 
 EXCERPT_BYTES = 512 << 10
 """About ten seconds of parsing. A file of many times this size gets larger excerpts."""
@@ -108,7 +108,9 @@ def _check_start(file: File, format: str, reading: Reading) -> None:
             return
         failure = failure or f"{file.name}, line {passage.line}: {passage.error}"
     if failure:
-        raise InputError(failure)
+        guessed = not (reading.format or format == "text" or plain_suffix(file.name) in BY_SUFFIX)
+        doubt = f". It was taken for {format}; if it is not, give --input-format" if guessed else ""
+        raise InputError(failure + doubt)
 
 
 def _count_lines(file: File) -> tuple[list[int], int]:

@@ -16,7 +16,7 @@ from amortilp.textfiles import open_bytes, plain_suffix, scan_lines
 
 FORMATS = ("text", "lines", "jsonl", "parquet", "sgml", "conllu")
 
-_BY_SUFFIX = {
+BY_SUFFIX = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
@@ -39,7 +39,7 @@ def format_of(location: Location, name: str, reading: Reading, alone: bool = Fal
     one that promises a table or markup.
     """
     suffix = plain_suffix(name)
-    if known := reading.format or _BY_SUFFIX.get(suffix):
+    if known := reading.format or BY_SUFFIX.get(suffix):
         return known
     with open_bytes(location) as stream:
         start = stream.read(1024)

@@ -7,6 +7,10 @@ from typing import NamedTuple
 MAX_PARAGRAPH = 20_000
 """The most characters that are parsed as one piece, which bounds the parser's memory."""
 
+VISIBLE = r"[^\s\u200b\ufeff\x1a]"
+"""A character of a word: not white space, a zero-width space, a byte-order mark or Ctrl-Z."""
+
+_VISIBLE = re.compile(VISIBLE)
 _CUT_NOTE = f"cut here: no sentence ends within {MAX_PARAGRAPH // 2:,} characters"
 _LINE = re.compile(r"([^\S\n\r\u2029]*)([^\n\r\u2029]*)(?:\r\n|[\n\r\u2029]|\Z)")
 _BULLET = re.compile(r"[-*•–]\s|\w{1,2}[.)]\s")
@@ -19,6 +23,10 @@ class Piece(NamedTuple):
     start: int
     text: str
     note: str | None
+
+
+def is_blank(text: str) -> bool:
+    return _VISIBLE.search(text) is None
 
 
 def pieces_of(text: str) -> Iterator[Piece]:
@@ -40,10 +48,11 @@ def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
     for line in _LINE.finditer(text):
         margin, words = line.groups()
         indented = len(margin) > indent and not words[:1].islower() and not listed
-        if start is not None and (indented or not words):
+        blank = is_blank(words)
+        if start is not None and (indented or blank):
             yield start, end
             start = None
-        if words:
+        if not blank:
             start = line.start(2) if start is None else start
             end, indent, listed = line.end(2), len(margin), bool(_BULLET.match(words))
     if start is not None:

@@ -93,10 +93,18 @@ def _passage(
     document = f"{name}:{number}"
     try:
         for column in columns[1:]:
-            document = _string(batch[column][row]) or document
+            document = _id(batch[column][row]) or document
         return Passage(document, number, _string(batch[columns[0]][row]))
     except UnicodeDecodeError:
         return Passage(document, number, "", error="it is not valid UTF-8: write it as a string")
+
+
+def _id(scalar: pa.Scalar) -> str:
+    """Bytes that are not text, such as a hash or a UUID, are spelled in hexadecimal."""
+    try:
+        return _string(scalar)
+    except UnicodeDecodeError as error:
+        return error.object.hex()
 
 
 def _string(scalar: pa.Scalar) -> str:

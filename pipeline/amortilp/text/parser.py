@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from amortilp.errors import InputError
 from amortilp.tasks.sentence import Sentence
 from amortilp.text.batching import batched
-from amortilp.text.paragraphs import Piece, pieces_of
+from amortilp.text.paragraphs import VISIBLE, Piece, pieces_of
 
 DEFAULT_PIPELINE = "en_core_web_sm"
 
@@ -23,7 +23,7 @@ _BATCH_WORDS = 4_000
 # spaCy keeps every word that it has seen, so a long run starts it afresh now and then.
 _MAX_STRINGS = 600_000
 # The tokenizer takes quadratic time over a long run of punctuation, so it gets runs in pieces.
-_CHUNK = re.compile(r"\S{1,200}")
+_CHUNK = re.compile(VISIBLE + "{1,200}")
 
 
 class Located(NamedTuple):
@@ -46,7 +46,7 @@ class Parser:
         self._nlp = _load(pipeline, syntax)
 
     def parse(self, texts: Sequence[str]) -> list[list[Located]]:
-        """The sentences of each text. Every character but white space is in exactly one."""
+        """The sentences of each text. Every visible character is in exactly one."""
         pieces = [(number, piece) for number, text in enumerate(texts) for piece in pieces_of(text)]
         # The pipeline was trained on running text: line breaks and indents would be its words.
         docs = (self._nlp.make_doc(" ".join(_CHUNK.findall(piece.text))) for _, piece in pieces)
@@ -108,7 +108,7 @@ def _load(pipeline: str, syntax: bool) -> Any:
 
     try:
         nlp = spacy.load(pipeline, exclude=_UNUSED)
-    except (OSError, ValueError, AttributeError, ImportError) as error:
+    except (OSError, ValueError, TypeError, AttributeError, ImportError) as error:
         raise InputError(f"cannot load the spaCy pipeline {pipeline}: {error}") from None
     if not syntax:
         if "senter" in nlp.component_names:
@@ -116,11 +116,18 @@ def _load(pipeline: str, syntax: bool) -> Any:
         splits = "senter" in nlp.pipe_names or "sentencizer" in nlp.pipe_names
         unused = ["lemmatizer", "parser"] if splits else ["lemmatizer"]
         nlp.select_pipes(disable=[name for name in unused if name in nlp.pipe_names])
-    needed = "token.dep" if syntax else "token.is_sent_start"
-    if not any(needed in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
-        lacks = "dependency parser" if syntax else "component that splits sentences"
+    if lacks := _lacking(nlp, syntax):
         raise InputError(f"the spaCy pipeline {pipeline} has no {lacks}: use {DEFAULT_PIPELINE}")
     return nlp
+
+
+def _lacking(nlp: Any, syntax: bool) -> str | None:
+    assigned = {field for name in nlp.pipe_names for field in nlp.get_pipe_meta(name).assigns}
+    if syntax and "token.dep" not in assigned:
+        return "dependency parser"
+    if not syntax and "token.is_sent_start" not in assigned:
+        return "component that splits sentences"
+    return "part-of-speech tagger" if assigned.isdisjoint(["token.tag", "token.pos"]) else None
 
 
 def _sentences(piece: Piece, doc: Any) -> Iterator[Located]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from amortilp.tasks.sentence import Sentence
-from amortilp.text.paragraphs import pieces_of
+from amortilp.text.paragraphs import is_blank, pieces_of
 from amortilp.textfiles import Line
 
 GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8"
@@ -73,7 +73,8 @@ def joined_notes(*notes: str | None) -> str | None:
 def at_most(length: int, passages: Iterable[Passage]) -> Iterator[Passage]:
     """The passages, with any longer one split into its paragraphs, so that memory stays flat."""
     for passage in passages:
-        if len(passage.text.strip()) <= length or passage.error or passage.sentence:
+        is_short = len(passage.text) <= length or is_blank(passage.text)
+        if is_short or passage.error or passage.sentence:
             yield passage
             continue
         for number, piece in enumerate(pieces_of(passage.text)):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from amortilp.text.paragraphs import MAX_PARAGRAPH
+from amortilp.text.paragraphs import MAX_PARAGRAPH, is_blank
 from amortilp.text.passage import Passage, Record, encoding_note, unreadable
 from amortilp.textfiles import Line
 
@@ -27,7 +27,7 @@ def _blocks(lines: Iterable[Line]) -> Iterator[tuple[int, list[Line]]]:
     block: list[Line] = []
     start = offset = 0
     for line in lines:
-        blank = not line.text.strip()
+        blank = is_blank(line.text)
         if block and (blank or line.error or _is_full(block[-1], offset - start)):
             yield start, block
             block = []

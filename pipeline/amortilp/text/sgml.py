@@ -17,13 +17,15 @@ _ID = re.compile(
     r"""\A<DOC[^>]*?\sid\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))|<DOCNO>\s*(.*?)\s*</DOCNO>""",
     re.IGNORECASE,
 )
-_WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>.*?</DOCNO>|</DOC>\Z", re.IGNORECASE)
+_WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>.*?</DOCNO>|</DOC>\Z", re.IGNORECASE | re.DOTALL)
 _CONTENT = re.compile(
     r"<(HEADLINE|HEAD|DATELINE|TEXT)(?:\s[^>]*)?>(.*?)(?:</\1>|(?=</DOC>\Z))",
     re.IGNORECASE | re.DOTALL,
 )
 # News text uses angle brackets of its own, as in ticker symbols, so only known tags are markup.
 _BREAK = re.compile(r"</?(?:P|HEADLINE|HEAD|DATELINE|TEXT)(?:\s+\w+=[^>]*)?>", re.IGNORECASE)
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
 _ANY_TAG = re.compile(r"<[^<>]*>")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|(\w+));")
 
@@ -62,17 +64,22 @@ def _record(name: str, block: list[Line]) -> Iterator[Record]:
 def _passage(name: str, block: list[Line]) -> Passage:
     markup, number = "\n".join(line.text for line in block), block[0].number
     found = _ID.search(markup)
-    document = (found and found[found.lastindex or 0]) or f"{name}:{number}"
+    document = (found and _resolved(found[found.lastindex or 0])) or f"{name}:{number}"
     if bad := unreadable(document, markup, block):
         return bad
     if not OPENING.match(markup):
         return Passage(document, number, markup, error="text outside any <DOC>: wrap it in one")
     if not _CLOSING.search(markup):
         return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
-    contents, rest = _divided(markup)
+    contents, rest = _divided(_simplified(markup))
     left_out = rest and f"left out, since it is outside <TEXT>: {shorten(rest, 60)}"
     note = joined_notes(encoding_note(block), left_out)
     return Passage(document, number, _text_of(contents), note=note)
+
+
+def _simplified(markup: str) -> str:
+    """With CDATA sections written as ordinary text, and without comments."""
+    return _COMMENT.sub("", _CDATA.sub(lambda section: html.escape(section[1]), markup))
 
 
 def _divided(markup: str) -> tuple[list[str], str]:
@@ -87,7 +94,11 @@ def _divided(markup: str) -> tuple[list[str], str]:
 def _text_of(contents: list[str]) -> str:
     """The headline, the dateline and the paragraphs, with a blank line between each two."""
     paragraphs = (part.strip() for content in contents for part in _BREAK.split(content))
-    return _ENTITY.sub(_character, "\n\n".join(filter(None, paragraphs)))
+    return _resolved("\n\n".join(filter(None, paragraphs)))
+
+
+def _resolved(text: str) -> str:
+    return _ENTITY.sub(_character, text)
 
 
 def _character(entity: re.Match[str]) -> str:
