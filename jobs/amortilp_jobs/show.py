@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from amortilp.corpus.location import Location
+from amortilp.corpus.location import Location, is_hidden
 from amortilp.errors import InputError
 from amortilp_jobs.terminal import say
 
@@ -42,7 +42,7 @@ def show(out: Out, html: Html = None, id: Id = None, limit: Limit = None) -> Non
     limit = (PAGE_ROWS if html else TERMINAL_ROWS) if limit is None else limit
     shown = chain([first], islice(rows, limit - 1 if limit else None))
     if html:
-        _write_page(Location.of(html), folder.name, shown, annotated)
+        _write_page(_page_beside(folder, html), folder.name, shown, annotated)
     else:
         _print(shown, annotated)
     if next(rows, None) is not None:
@@ -59,6 +59,18 @@ def _print(rows: Iterable[dict[str, Any]], annotated: bool) -> None:
     print_rows(rows, annotated, Console(markup=False, emoji=False, highlight=False))
 
 
+def _page_beside(folder: Location, html: str) -> Location:
+    """pandas and Arrow take every file in an output for a part, unless its name is hidden."""
+    page = Location.of(html)
+    names = page.url.removeprefix(f"{folder.url}/").split("/")
+    if folder.contains(page) and not any(map(is_hidden, names)):
+        raise InputError(
+            f"a page inside {folder} would stop pandas from reading the folder: "
+            "write it elsewhere, or start its name with _"
+        )
+    return page
+
+
 def _write_page(
     page: Location, title: str, rows: Iterable[dict[str, Any]], annotated: bool
 ) -> None:
@@ -66,7 +78,7 @@ def _write_page(
 
     if page.exists() and not _starts_with(page, SIGNATURE.encode()):
         raise InputError(f"{page} exists and is not a page that amortilp wrote: give another name")
-    Location(page.url.rpartition("/")[0] or "/").make_folder()
+    page.parent.make_folder()
     with page.replacing() as file:
         for markup in page_of(title, rows, annotated):
             file.write(markup.encode())

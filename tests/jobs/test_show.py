@@ -1,6 +1,7 @@
 from html.parser import HTMLParser
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from amortilp_jobs import cli
@@ -106,3 +107,9 @@ def test_a_verb_with_no_arguments_stays_on_one_line(tmp_path, capsys):
     capsys.readouterr()
     assert run("show", tmp_path / "out") == 0
     assert capsys.readouterr().out.splitlines()[1:3] == ["Stop", "  Stop"]
+
+
+def test_a_page_never_stands_among_the_parts(outputs):
+    out = outputs / "srl"
+    assert [run("show", out, "--html", out / name) for name in ("a.html", "_a.html")] == [2, 0]
+    assert pq.read_table(out).num_rows
