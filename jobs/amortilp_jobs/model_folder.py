@@ -6,12 +6,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from amortilp.corpus.location import Location
 from amortilp.errors import InputError
 from amortilp.tasks.store import FORMAT, METADATA
 
 REPORT = "_report.json"
 REPORT_FORMAT = 1
 _STAGING = "_amortilp-staging-"
+
+
+def local_folder(given: str) -> Path:
+    location = Location.of(given)
+    if not location.is_local:
+        raise InputError(f"a model cannot be written to {location}; give a local folder")
+    return Path(location.url)
 
 
 def check_destination(folder: Path) -> None:

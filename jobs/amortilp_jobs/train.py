@@ -28,7 +28,7 @@ LEARNERS = {
 
 def train(
     data: Annotated[str, Argument(metavar="DATA", help="Labelled data: a file or a folder.")],
-    model: Annotated[Path, Argument(metavar="MODEL", help="The folder to write the model to.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="The folder to write the model to.")],
     task: Annotated[str, Option("--task", metavar="|".join(TASKS), help="What DATA holds.")],
     learner: Annotated[
         str,
@@ -86,12 +86,15 @@ def train(
     flags = {"--epsilon": _epsilon(epsilon), "--epochs": epochs, "--C": C, "--gap": gap}
     estimator = _estimator(learner, flags, scheme=scheme, solver=solver, random_state=seed)
     check_solver(solver)
-    model_folder.check_destination(model)
+    folder = model_folder.local_folder(model)
+    model_folder.check_destination(folder)
 
     say = (lambda text: None) if quiet else terminal.say
     started = time.perf_counter()
     training = import_module(f"amortilp.tasks.{task}.training")
     train_data, test_data = training.load(data, test, **({"labels": labels} if labels else {}))
+    if not len(test_data):
+        raise InputError(f"{data} has too few sentences to hold some out for testing; give --test")
     say(f"Training on {len(train_data):,} inputs, with {len(test_data):,} to test on.")
     report: dict[str, Any] = {"version": amortilp.__version__, "task": task, "learner": learner}
     with private_engine(scheme, solver) as engine:
@@ -113,8 +116,8 @@ def train(
         "test_size": len(test_data),
         "wall_seconds": time.perf_counter() - started,
     }
-    model_folder.write(model, trained.save, report)
-    terminal.show(_summary(report, model))
+    model_folder.write(folder, trained.save, report)
+    terminal.show(_summary(report, folder))
 
 
 _WITHOUT_INFERENCE = {
@@ -153,9 +156,9 @@ def _estimator(learner: str, flags: dict[str, Any], **shared: Any) -> "Estimator
 def _summary(report: dict[str, Any], model: Path) -> str:
     lines = []
     if report["instances"]:
-        calls, solved = report["instances"], report["solver_instances"]
+        epochs, calls, solved = report["epochs"], report["instances"], report["solver_instances"]
         lines.append(
-            f"{report['epochs']} epochs in {report['training_seconds']:.1f} s. "
+            f"{epochs} epoch{'s' * (epochs != 1)} in {report['training_seconds']:.1f} s. "
             f"Of {calls:,} inference calls, {solved:,} ({solved / calls:.1%}) reached the solver."
         )
     if report["primal_objective"] is not None:

@@ -145,3 +145,27 @@ def test_opens_a_version_1_model():
     assert model.predict([[1], [-1]]).tolist() == [[1, 1, 0], [0, 0, 1]]
     with pytest.raises(InputError, match="X has 2 features"):
         model.predict([[1, 2]])
+
+
+def test_refuses_a_url_for_the_model(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert train(data, "memory://models/new") == 2
+    assert "give a local folder" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [data]
+
+
+def test_reports_no_f1_on_no_sentences(tmp_path, capsys):
+    (tmp_path / "a.corp").write_text("1\tPeop\t0\tO\tNNP\tOswald\tO\tO\tO\n")
+    assert run("train", tmp_path / "a.corp", tmp_path / "model", "--task", "relations") == 2
+    assert "give --test" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("labels", "values"), [("", ""), ("@attribute a {0,1}\n@attribute b {0,1}\n", ",?,?")]
+)
+def test_predicts_an_arff_file_whose_labels_are_unknown(tmp_path, caplog, labels, values):
+    path = tmp_path / "new.arff"
+    path.write_text(f"@relation r\n@attribute x real\n{labels}@data\n1{values}\n-1{values}\n")
+    model = MultiLabelModel(("x",), ("a", "b"), np.array([[1, -1]] + [[0, 0]] * 3, float))
+    assert model.predict(path).tolist() == [[1, 0], [0, 1]]
+    assert not caplog.text

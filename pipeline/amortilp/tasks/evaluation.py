@@ -5,8 +5,10 @@ from collections.abc import Hashable, Sequence, Set
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from amortilp.corpus.location import is_hidden
 from amortilp.errors import InputError
 from amortilp.tasks.sentence import Sentence
+from amortilp.textfiles import plain_suffix
 
 FOLDS = 5
 
@@ -32,18 +34,22 @@ def hold_out(data: Sequence[Item], fold: int = 0) -> tuple[list[Item], list[Item
     return rest, held
 
 
-def data_files(path: str | Path, suffix: str) -> tuple[str | Path, Path | None]:
+def data_files(path: str | Path, suffix: str | None = None) -> tuple[str | Path, Path | None]:
     """The training file and any test file: `path` itself, or what that folder holds."""
     if not Path(path).is_dir():
         return path, None
-    files = sorted([*Path(path).glob(f"*{suffix}"), *Path(path).glob(f"*{suffix}.gz")])
+    files = [
+        file
+        for file in sorted(Path(path).iterdir())
+        if file.is_file() and not is_hidden(file.name) and suffix in (None, plain_suffix(file.name))
+    ]
     if len(files) == 1:
         return files[0], None
-    train, test = ([file for file in files if word in file.name] for word in ("train", "test"))
-    if len(train) != 1 or len(test) > 1:
+    train, test = ([f for f in files if word in f.name.lower()] for word in ("train", "test"))
+    if len(train) != 1 or len(test) > 1 or train == test:
         raise InputError(
-            f"{path} must hold one {suffix} file, or one with 'train' in its name and at most one "
-            "with 'test'; or else name the files themselves"
+            f"{path} must hold one {suffix or 'data'} file, or one with 'train' in its name and at "
+            "most one with 'test'; or else give the training file itself, and --test"
         )
     return train[0], test[0] if test else None
 

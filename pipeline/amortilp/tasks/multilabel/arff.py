@@ -59,13 +59,18 @@ class Attribute:
 
 
 def read_arff(
-    path: str, lines: Iterable[tuple[int, str]], labels: int | Sequence[str] | None
+    path: str, lines: Iterable[tuple[int, str]], labels: int | Sequence[str] | None, labelled: bool
 ) -> Table:
-    """`labels` names the label attributes, or counts them from the end; None finds them out."""
+    """`labels` names the label attributes, or counts them from the end; None finds them out.
+
+    In a file that is not `labelled`, the named attributes may be absent and their values `?`.
+    """
     content = _without_comments(lines)
     relation, attributes = _read_header(path, content)
+    if not labelled and isinstance(labels, Sequence):
+        labels = [attribute.name for attribute in attributes if attribute.name in labels]
     is_label = _find_labels(path, relation, attributes, labels)
-    matrix = _read_rows(path, content, attributes, is_label)
+    matrix = _read_rows(path, content, attributes, is_label, labelled)
     names = np.array([name for attribute in attributes for name in attribute.columns], object)
     label_columns = np.repeat(is_label, [len(attribute.columns) for attribute in attributes])
     given = matrix[:, label_columns].toarray()
@@ -146,7 +151,7 @@ def _find_labels(
 
 
 def _read_rows(
-    path: str, lines: Lines, attributes: list[Attribute], is_label: list[bool]
+    path: str, lines: Lines, attributes: list[Attribute], is_label: list[bool], labelled: bool
 ) -> csr_array:
     starts = offsets_of([len(attribute.columns) for attribute in attributes]).tolist()
     # A sparse row leaves out a nominal attribute's first value, which need not stand for 0.
@@ -157,8 +162,8 @@ def _read_rows(
     for number, text in lines:
         before, where = len(values), f"{path}, line {number}"
         for index, field in _row(where, text, len(attributes), implied):
-            if field == "?" and not is_label[index]:
-                n_missing += 1
+            if field == "?" and not (labelled and is_label[index]):
+                n_missing += not is_label[index]
                 continue
             try:
                 column, value = attributes[index].cell(_unquote(field))

@@ -55,10 +55,10 @@ class MultiLabelModel:
         """A flag for each input and each of `label_names`.
 
         `X` is the path of an ARFF or LIBSVM file, or a dense or sparse matrix with a row an input
-        and a column for each of `feature_names`.
+        and a column for each of `feature_names`. A file needs no labels.
         """
         if isinstance(X, str | os.PathLike):
-            table = read_table(X, self.label_names)
+            table = read_table(X, self.label_names, labelled=False)
             check_features(table, X, self.feature_names)
             X = table.features_named(self.feature_names)
         features = checked_features(X)

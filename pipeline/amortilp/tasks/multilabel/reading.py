@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from contextlib import closing
 from os import PathLike
-from pathlib import Path
 from xml.etree import ElementTree
 
-from amortilp.corpus.location import is_hidden
 from amortilp.errors import InputError
 from amortilp.tasks.multilabel.arff import read_arff
 from amortilp.tasks.multilabel.libsvm import read_libsvm
@@ -14,14 +12,16 @@ from amortilp.tasks.multilabel.table import Table
 from amortilp.textfiles import read_lines, read_text
 
 
-def read_table(path: str | PathLike[str], labels: int | Sequence[str] | None = None) -> Table:
-    """An ARFF or LIBSVM file. `labels` is as for `read_arff`; LIBSVM has no need of it."""
+def read_table(
+    path: str | PathLike[str], labels: int | Sequence[str] | None = None, *, labelled: bool = True
+) -> Table:
+    """An ARFF or LIBSVM file. The options are those of `read_arff`; LIBSVM has no need of them."""
     name = str(path)
     starts = (text.strip()[:1] for _, text in read_lines(path))
     with closing(starts):
         is_arff = next((start for start in starts if start not in "%#"), "") == "@"
     lines = read_lines(path)
-    table = read_arff(name, lines, labels) if is_arff else read_libsvm(name, lines)
+    table = read_arff(name, lines, labels, labelled) if is_arff else read_libsvm(name, lines)
     if not len(table):
         raise InputError(f"{name} has no rows of data")
     return table
@@ -50,15 +50,3 @@ def labels_of(option: str) -> int | list[str]:
     if not names:
         raise InputError(f'{option} lists no labels; each is written <label name="..."/>')
     return names
-
-
-def files_in(folder: Path) -> tuple[Path, Path | None]:
-    """The training file of a folder, and its test file if it has one."""
-    files = [path for path in sorted(folder.iterdir()) if not is_hidden(path.name)]
-    train, test = ([p for p in files if word in p.name.lower()] for word in ("train", "test"))
-    if len(train) != 1 or len(test) > 1 or train == test:
-        raise InputError(
-            f"{folder} needs one file with 'train' in its name and at most one with 'test'; "
-            "or give the training file itself, and --test"
-        )
-    return train[0], test[0] if test else None

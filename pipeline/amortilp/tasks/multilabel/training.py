@@ -11,8 +11,9 @@ from amortilp.arrays import Floats
 from amortilp.engine.engine import Engine
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
+from amortilp.tasks.evaluation import data_files
 from amortilp.tasks.multilabel.model import MultiLabelModel, best_labels, examples_of
-from amortilp.tasks.multilabel.reading import check_features, files_in, labels_of, read_table
+from amortilp.tasks.multilabel.reading import check_features, labels_of, read_table
 from amortilp.tasks.multilabel.table import Table
 
 HELD_OUT = 5
@@ -26,9 +27,8 @@ def load(
     path: str | Path, test_path: str | Path | None = None, labels: str | None = None
 ) -> tuple[Table, Table]:
     """The training rows and the test rows."""
-    if Path(path).is_dir():
-        path, found = files_in(Path(path))
-        test_path = test_path or found
+    path, test_file = data_files(path)
+    test_path = test_path or test_file
     table = read_table(path, None if labels is None else labels_of(labels))
     if not table.labels.any():
         raise InputError(f"no row of {path} has a label, so there is nothing to learn")
