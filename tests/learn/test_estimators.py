@@ -138,3 +138,8 @@ def test_bad_data():
 def test_bad_examples(arguments, message):
     with pytest.raises(InputError, match=message):
         Example(tagging.structure(2), **{"features": np.ones((2, 2)), **arguments})
+
+
+def test_one_epoch_trains_the_svm_and_warns_of_the_gap(caplog):
+    assert StructuredSVM(max_epochs=1).fit(tagging.examples(30)).coef_.any()
+    assert "duality gap is still" in caplog.text

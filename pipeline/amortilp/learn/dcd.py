@@ -55,9 +55,10 @@ def train_svm(
     """Train with each ε in turn, until inference with it finds a relative gap of at most `tol`.
 
     Approximate answers understate the gap, so the last epoch is always exact, and changes nothing.
+    At least one other comes before it.
     """
     dual, inference = Dual(dataset, C), Inference(dataset, engine, augmented=True)
-    levels = list(epsilons)
+    levels, max_epochs = list(epsilons), max(max_epochs, 2)
     engine.epsilon = levels[0]
     for epoch in range(min(WARM_EPOCHS, max_epochs - 1)):
         updates = 0

@@ -151,7 +151,7 @@ class StructuredSVM(Estimator):
             tol=self.tol,
         )
         last = history.epochs[-1]
-        if last.number == self.max_epochs and not self._converged(last):
+        if last.number >= self.max_epochs and not self._converged(last):
             log.warning(
                 "the duality gap is still %.3g%% after %d epochs; allow more epochs or lower C",
                 100 * (last.duality_gap or 0.0),
