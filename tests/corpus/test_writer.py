@@ -118,3 +118,26 @@ def test_columns_with_missing_values_keep_their_type(tmp_path, series):
         given = {name: series(values) for name, values in columns.items()}
         writer.add(series(["x", "y"]), PICK, np.ones((2, 3)), columns=given)
     assert pq.read_table(tmp_path, columns=list(columns)).to_pydict() == columns
+
+
+def test_a_writer_with_no_rows_leaves_no_shard_to_change_the_others_types(tmp_path):
+    for shard in (0, 1):
+        with CorpusWriter(tmp_path, shard=shard) as writer:
+            writer.add([shard], PICK, [[1, 2, 3]])
+    with CorpusWriter(tmp_path, shard=0):
+        pass
+    assert pq.read_table(tmp_path, columns=["id"]).to_pydict() == {"id": [1]}
+
+
+def test_a_narrower_type_joins_a_column_and_a_wider_one_is_refused(tmp_path):
+    with CorpusWriter(tmp_path) as writer:
+        writer.add(["x"], PICK, [[1, 2, 3]], columns=pd.DataFrame({"p": [0.5], "n": [1]}))
+        writer.add(["y"], PICK, [[1, 2, 3]], columns={"p": [1], "n": np.int8([2])})
+        with pytest.raises(InputError, match="n was first given as int64"):
+            writer.add(["z"], PICK, [[1, 2, 3]], columns={"p": [1.0], "n": [2.5]})
+    assert pq.read_table(tmp_path, columns=["p", "n"]).to_pydict() == {"p": [0.5, 1], "n": [1, 2]}
+
+
+def test_a_writer_that_is_never_closed_says_so(caplog, tmp_path):
+    add(CorpusWriter(tmp_path), instances(1))
+    assert "never closed" in caplog.text

@@ -1,5 +1,6 @@
 """Writing a corpus, from one process or from many."""
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,11 +14,13 @@ from amortilp.corpus import arrow
 from amortilp.corpus.location import Location
 from amortilp.corpus.shard_file import ShardFile
 from amortilp.corpus.structures import FOLDER, digest_of
-from amortilp.corpus.writer_arguments import check_rows, column, more_columns
+from amortilp.corpus.writer_arguments import check_rows, column, conformed, more_columns
 from amortilp.engine.batch import Batch
 from amortilp.engine.packing import pack
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure, definition_of
+
+logger = logging.getLogger("amortilp")
 
 _STRUCTURES = pa.schema(
     {
@@ -50,10 +53,11 @@ class CorpusWriter:
     def __init__(
         self, folder: str | os.PathLike[str] | Location, shard: int | str | None = None
     ) -> None:
-        folder = Location.of(folder)
+        self._folder = folder = Location.of(folder)
         if folder.is_file():
             raise InputError(f"{folder} is a file: a corpus is a folder")
-        name = _file_name(os.urandom(8).hex() if shard is None else shard)
+        self._shard = os.urandom(8).hex() if shard is None else shard
+        name = _file_name(self._shard)
         self._instances = ShardFile(folder / name)
         self._structures = ShardFile(folder / FOLDER / name)
         self._names: WeakKeyDictionary[Structure, str] = WeakKeyDictionary()
@@ -80,18 +84,28 @@ class CorpusWriter:
         Raises:
             InputError: The lengths do not agree, or the types differ from earlier calls'.
         """
-        self._add(ids, pack(structures, scores), columns or {})
+        self._add(ids, pack(structures, scores), {} if columns is None else columns)
 
     def close(self) -> None:
-        """Publish the shard: its structures first, so that no reader meets an unknown one."""
+        """Publish the shard: its structures first, so that no reader meets an unknown one.
+
+        With no rows there is no shard. Its types would be guesses, which readers would then
+        impose on the other shards.
+        """
         if self._closed:
             return
         try:
-            self._structures.commit(_STRUCTURES)
-            empty = {"id": pa.string(), "structure": pa.string(), "scores": pa.list_(pa.float64())}
-            self._instances.commit(self._schema or pa.schema(empty))
+            if self._schema is None:
+                remove_shard(self._folder, self._shard)
+            else:
+                self._structures.commit(_STRUCTURES)
+                self._instances.commit(self._schema)
         finally:
             self._discard()
+
+    def __del__(self) -> None:
+        if getattr(self, "_written", None) and not self._closed:
+            logger.warning("a writer of %s was never closed, so its rows are lost", self._folder)
 
     def __enter__(self) -> Self:
         return self
@@ -139,13 +153,7 @@ class CorpusWriter:
         )
         if set(given) != set(self._schema.names):
             raise InputError(f"every call must give the same columns: {self._schema.names}")
-        for field in self._schema:
-            if given[field.name].type not in (field.type, pa.null()):
-                raise InputError(
-                    f"{field.name} was first given as {field.type}, and now as "
-                    f"{given[field.name].type}; give it one type in every call"
-                )
-        arrays = [arrow.cast(given[field.name], field.type) for field in self._schema]
+        arrays = [conformed(given[field.name], field) for field in self._schema]
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
 

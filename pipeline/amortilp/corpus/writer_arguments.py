@@ -1,6 +1,7 @@
 """What users hand to `CorpusWriter.add`, checked and turned into arrays."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,20 @@ def _copied(values: Any) -> pa.Array:
         array = pa.concat_arrays(pa.chunked_array(values).chunks or [pa.nulls(0)])
         return arrow.cast(array, arrow.plain_type(array.type))
     return pa.array(np.array(values) if hasattr(values, "__array__") else list(values))
+
+
+def conformed(array: pa.Array, field: pa.Field) -> pa.Array:
+    """The array in the type that its column began with, if that is the wider of the two."""
+    if array.type == field.type:
+        return array
+    with suppress(pa.ArrowException):
+        schemas = [pa.schema([field]), pa.schema([field.with_type(array.type)])]
+        if pa.unify_schemas(schemas, promote_options="permissive").types == [field.type]:
+            return arrow.cast(array, field.type)
+    raise InputError(
+        f"{field.name} was first given as {field.type}, and now as {array.type}; "
+        "give it one type in every call"
+    )
 
 
 def more_columns(columns: Mapping[str, Any], length: int) -> dict[str, pa.Array]:
