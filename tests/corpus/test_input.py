@@ -1,6 +1,7 @@
 """Corpora as people write them."""
 
 import shutil
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -385,3 +386,26 @@ def test_a_cache_file_that_pandas_would_trip_over_is_refused(corpus, out, solve)
     assert_refused(solve("--cache", out / "mine.sqlite"), "start its name with _")
     assert_refused(solve("--cache", corpus / "mine.sqlite"), "start its name with _")
     assert solve("--cache", corpus / "_mine.sqlite").status == 0
+
+
+def test_a_link_to_a_shard_takes_the_structures_beside_the_link(capsys, tmp_path, corpus, out):
+    write_structures(corpus)
+    write(tmp_path / "blobs" / "0f3a", rows := instances(3))
+    (corpus / "a.parquet").symlink_to(tmp_path / "blobs" / "0f3a")
+    assert solve_here(capsys, corpus / "a.parquet", out).status == 0
+    assert_solved(out, rows)
+
+
+def test_a_broken_link_is_refused(tmp_path, corpus, solve):
+    write_corpus(corpus, a=instances(1))
+    (corpus / "year=1987").symlink_to(tmp_path / "not mounted")
+    assert_refused(solve(), "year=1987 is a broken link")
+
+
+def test_sparks_timestamps_pass_through_whatever_their_year(corpus, out, solve):
+    write_structures(corpus)
+    until = datetime(9999, 12, 31)
+    rows = [{**row, "until": until} for row in instances(1)]
+    write(corpus / "a.parquet", rows, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert solve().status == 0
+    assert answers_in(out)[0]["until"] == until

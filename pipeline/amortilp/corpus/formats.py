@@ -36,7 +36,11 @@ def open_parquet(location: Location) -> Iterator[pq.ParquetFile]:
     with location.open() as source:
         # With its defaults, pyarrow holds the whole file in memory while it iterates.
         file = pq.ParquetFile(
-            source, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
+            source,
+            pre_buffer=False,
+            buffer_size=1 << 20,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # Spark's dates overflow as nanoseconds.
         )
         check_format((file.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1), location)
         yield file
@@ -47,6 +51,8 @@ def unreadable(error: Exception) -> str:
     cause = str(error).strip().partition("\n")[0].rstrip(".")
     if getattr(error, "errno", None) or isinstance(error, FileNotFoundError):
         return f"cannot be read: {cause}"
+    if isinstance(error, pa.ArrowNotImplementedError):
+        return f"uses a type or a feature that pyarrow lacks ({cause}); write it without that"
     return f"is truncated, damaged or not Parquet ({cause}); replace or remove it"
 
 

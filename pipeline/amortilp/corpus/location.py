@@ -5,6 +5,7 @@ Local paths do without fsspec, whose import would be a tenth of a short job.
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -44,10 +45,16 @@ class Location:
         text = os.fspath(given)
         if not text:
             raise InputError("a path is empty: give a folder or a URL")
-        text = text.removeprefix("file://")
+        text = re.sub(r"^(file|local)://(localhost(?=/))?", "", text)
         if "://" in text:
             return cls(text if text.endswith("://") else text.rstrip("/"))
-        return cls(os.path.realpath(os.path.expanduser(text)))  # noqa: PTH111
+        if (scheme := text.partition(":/")[0]) != text and scheme in _OBJECT_STORES:
+            raise InputError(redact(f"{text} lacks a slash: a URL starts with {scheme}://"))
+        path = Path(os.path.expanduser(text))  # noqa: PTH111
+        if os.path.isfile(path):  # noqa: PTH113
+            # A link to a file keeps its own name and its own neighbours, such as `_structures`.
+            return cls(os.path.realpath(path.parent)) / path.name
+        return cls(os.path.realpath(path))
 
     def __str__(self) -> str:
         return redact(self.url)
@@ -188,7 +195,7 @@ class Location:
             return File(self, name, info["size"] or 0, _remote_stamp(info))
         try:
             stat = Path(self.url).stat()
-        except OSError:  # A broken link. Whoever opens it reports it.
+        except OSError:  # Whoever opens it reports why.
             return File(self, name, 0, "")
         # Tools can set the time of modification back, but not the time of change.
         return File(
@@ -233,6 +240,9 @@ def _walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
             continue
         if entry.is_dir():
             yield from (f"{entry.name}/{name}" for name in _walk(entry.path, above | {real}))
+        elif entry.is_symlink() and not Path(entry.path).exists():
+            # It may stand for a whole folder, on a disk that is not mounted.
+            raise InputError(f"{entry.path} is a broken link: repair or remove it")
         else:
             yield entry.name
 
