@@ -58,6 +58,8 @@ def verify(
     options = VerifyOptions(solver, time_limit, seed, drop)
     with named.open() as store:
         sizes = class_sizes(store)
+    if not sizes:
+        terminal.say(f"Warning: {named} is empty, so nothing is checked")
     shares = sizes if everything else _share_out(sample, sizes, seed)
     seconds = {key: shares[key] * _SECONDS_A_SOLVE + sizes[key] * _SECONDS_A_CHECK for key in sizes}
     calls = {key: (share, options) for key, share in shares.items()}

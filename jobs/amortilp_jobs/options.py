@@ -46,6 +46,9 @@ ShardOfArray = Annotated[
     Option("--shard", metavar="I/N", help="Do only the I-th of N shares, as one job of an array."),
 ]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no notes.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace what OUT holds for another input or task.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Scheme = Annotated[
@@ -120,9 +123,10 @@ def run_settings(
     cache: Cache = None,
     namespace: Namespace = DEFAULT_NAMESPACE,
     quiet: Quiet = False,
+    overwrite: Overwrite = False,
 ) -> RunSettings:
     share = None if shard is None else Shard.parse(shard)
-    return RunSettings(workers, scheduler, share, cache or None, namespace, quiet)
+    return RunSettings(workers, scheduler, share, cache or None, namespace, quiet, overwrite)
 
 
 def option_groups(**builders: Command) -> Callable[[Command], Command]:

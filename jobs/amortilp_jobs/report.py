@@ -22,10 +22,11 @@ def report(
     from amortilp.corpus.location import Location
     from amortilp.corpus.manifest import Manifest
     from amortilp.corpus.report import Report, last_run
-    from amortilp_jobs.runner.summary import summary
+    from amortilp_jobs.runner.summary import summary, warn_of_strangers
 
     folder = Location.of(out)
     merged = Report.gather(folder, Manifest.read(folder))
+    warn_of_strangers(folder.names(), merged.manifest)
     merged.run = last_run(folder)
     with suppress(OSError):  # Whoever may only read the folder still gets the figures.
         merged.write(folder)

@@ -233,3 +233,11 @@ def test_a_pipe_and_a_table_are_refused_with_the_remedy(tmp_path, capsys):
     for text, remedy in (("-", "save the text to a file"), (tmp_path / "a.csv", "Convert a table")):
         assert annotate(text, tmp_path / "out") == 2
         assert remedy in capsys.readouterr().err
+
+
+def test_another_tasks_output_is_replaced_only_when_asked(tmp_path, capsys):
+    assert annotate(NEWS, tmp_path) == 0
+    assert annotate(NEWS, tmp_path, task="relations") == 2
+    assert "(--task srl)" in capsys.readouterr().err and "frames" in next(read_rows(tmp_path))
+    assert annotate(NEWS, tmp_path, "--overwrite", task="relations") == 0
+    assert "entities" in next(read_rows(tmp_path))

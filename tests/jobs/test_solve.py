@@ -178,10 +178,23 @@ def test_changed_structures_options_or_ranges_make_parts_stale(solve, corpus, ou
     assert objectives("--part-rows", 1) == [5, 5] and len(parts_of(out)) == 2
 
 
-def test_another_solver_keeps_the_finished_parts(solve, rows, out):
+@pytest.mark.parametrize("flags", [["--solver", "highs"], ["--rounds", 3]])
+def test_options_that_change_no_answer_keep_the_finished_parts(solve, rows, out, flags):
     solve()
-    solve("--solver", "highs")
+    solve(*flags)
     assert report_of(out)["run"]["parts_kept"] == 3
+
+
+def test_the_answers_for_another_corpus_are_replaced_only_when_asked(
+    capsys, tmp_path, solve, rows, corpus, out
+):
+    solve()
+    before = snapshot(out)
+    other = write_corpus(tmp_path / "other", z=instances(2, "z"))
+    assert_refused(solve_here(capsys, tmp_path / "other", out), str(corpus), "--overwrite")
+    assert snapshot(out) == before
+    assert solve_here(capsys, tmp_path / "other", out, "--overwrite").status == 0
+    assert_solved(out, other)
 
 
 def test_damaged_files_of_our_own_are_made_again(solve, rows, out):
@@ -203,12 +216,13 @@ def test_a_folder_of_other_files_is_refused_untouched(solve, rows, out, name):
     assert snapshot(out) == {name: b'{"mine": true}'}
 
 
-def test_files_added_to_an_output_are_left_alone(solve, rows, out):
+def test_files_added_to_an_output_are_left_alone(capsys, solve, rows, out):
     solve()
     part = parts_of(out)[0]
     shutil.copy(part, out / "copy-0123456789ab.parquet")
     (out / "notes.txt").write_text("mine")
     assert "copy-0123456789ab.parquet is not this job's" in solve("--scheme", "theorem1").stderr
+    assert "copy-0123456789ab.parquet is not this job's" in run_here(capsys, "report", out).stderr
     assert (out / "notes.txt").exists() and (out / "copy-0123456789ab.parquet").exists()
 
     write(part, [{"mine": 1}])
@@ -242,6 +256,7 @@ def test_bad_places_are_refused(capsys, monkeypatch, tmp_path, solve, rows, corp
     assert_refused(solve_here(capsys, corpus, tmp_path / "link" / "out"), "inside the input")
     assert_refused(solve_here(capsys, tmp_path / "absent", out), "does not exist")
     assert_refused(solve_here(capsys, "nosuch://me:hunter2@host/c", out), "***@host")
+    assert_refused(solve_here(capsys, corpus, "s3:/bucket/out"), "lacks a slash")
     (tmp_path / "file").touch()
     assert_refused(solve_here(capsys, corpus, tmp_path / "file"), "is a file")
     assert_refused(run_here(capsys, "report", corpus), "not the output folder")
@@ -273,7 +288,7 @@ def test_a_workers_cache_warning_reaches_the_user(tmp_path, corpus, out, redis_s
     assert_solved(out, rows)
 
 
-def test_an_audit_that_fails_stops_the_job(monkeypatch, solve, rows, out):
+def test_an_audit_that_fails_stops_the_job_for_good(capsys, monkeypatch, solve, rows, out):
     def contradict(*_):
         raise AuditError("the solver found a better solution")
 
@@ -286,6 +301,10 @@ def test_an_audit_that_fails_stops_the_job(monkeypatch, solve, rows, out):
         True,
         True,
     ]
+    monkeypatch.undo()
+    assert_refused(solve(), "may hold wrong answers", "a better solution")
+    assert run_here(capsys, "report", out).status == 1
+    assert "a better solution" in report_of(out)["failed_audit"]
 
 
 def test_the_default_cache_is_a_file_only_for_local_work_on_a_local_disk(monkeypatch, out):
@@ -329,7 +348,7 @@ def test_format_1_is_read_and_a_newer_one_refused(capsys, tmp_path):
     stored, report = answers_in(out), report_of(out)
     assert run_here(capsys, "report", out).status == 0
     assert report_of(out)["by_source"] == report["by_source"]
-    assert solve_here(capsys, corpus, out).status == 0
+    assert solve_here(capsys, corpus, out, "--overwrite").status == 0
     assert answers_in(out) == stored
 
     part = parts_of(out)[0]

@@ -54,13 +54,13 @@ def bench(
     sections = tuple(section for section in SECTIONS if section not in (skip or ()))
     columns = Columns(id_column, structure_column, scores_column)
     suite = Suite(corpus, columns, solver, seconds, limit, seed, sections, terminal.say)
+    out.mkdir(parents=True, exist_ok=True)
     results = suite.run()
     terminal.show(f"\n{table(results)}\n")
     if not results["whole_corpus"]:
         terminal.show(f'"All" is the first {results["instances"]:,}: see --limit and --seconds.')
     terminal.show("Only the first two rows read and write files. Start-up is in none of them.")
 
-    out.mkdir(parents=True, exist_ok=True)
     (out / RESULTS).write_text(json.dumps(results, indent=2) + "\n")
     if find_spec("matplotlib"):
         from amortilp_jobs.bench.plots import draw

@@ -62,6 +62,10 @@ def _quiet() -> Iterator[None]:
         for logger in map(logging.getLogger, _NOISY_LOGGERS):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL)
+        # It calls it critical when a worker's last progress finds the client gone.
+        scheduler = logging.getLogger("distributed.scheduler")
+        stack.callback(setattr, scheduler, "disabled", scheduler.disabled)
+        scheduler.disabled = True
         yield
 
 

@@ -32,6 +32,8 @@ class Ledger:
             return
         error = self.errors[assignment.part] = str(outcome.error)
         self._folder.note_failure(assignment.part, error)
+        if outcome.failed_audit:
+            self._folder.note_failed_audit(f"{assignment.task.name}: {error}")
         if outcome.fatal:
             self.stopped_by = f"{assignment.task.name}: {error}"
         elif len(self.errors) <= FAILURES_TOLD:

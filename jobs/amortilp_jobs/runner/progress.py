@@ -1,5 +1,6 @@
 """How far a job has come: a bar on a terminal, and a plain line now and then anywhere else."""
 
+import re
 import sys
 import threading
 import time
@@ -63,7 +64,8 @@ class Progress:
 
 def amount(size: float, unit: str) -> str:
     if unit != "bytes":
-        return f"{size:,.0f} {unit.removesuffix('s') if size == 1 else unit}"
+        singular = re.sub(r"s\b", "", unit, count=1)
+        return f"{size:,.0f} {singular if size == 1 else unit}"
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.1f} kB"
 
 

@@ -6,7 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from typing import NoReturn
 
@@ -33,9 +33,10 @@ from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.progress import Progress, amount, displayed
 from amortilp_jobs.runner.session import Assignment, Recipe, Session, explain
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
-from amortilp_jobs.runner.summary import summary
+from amortilp_jobs.runner.summary import summary, warn_of_strangers
 
 _CHANGE_NO_ANSWER = ("solver", "time_limit", "audit")
+_NEED_DECOMPOSE = ("rounds", "part_miss")
 
 Execute = Callable[[list[Assignment], Ledger], None]
 
@@ -49,7 +50,8 @@ def run_command(
     except signals.Interrupted:
         terminal.say("Finished parts are kept: run the same command again to resume.")
         raise
-    terminal.show(summary(report, Location.of(out)))
+    with suppress(OSError):  # The status is the job's, whether or not its summary can be shown.
+        terminal.show(summary(report, Location.of(out)))
     raise typer.Exit(report.exit_status)
 
 
@@ -70,6 +72,8 @@ def run_job(
     manifest = _manifest(job, plan, options)
     share = _share(plan, manifest, settings)
     folder = OutputFolder(out, manifest, [each.part for each in share], settings.shard is None)
+    if not settings.overwrite:
+        folder.refuse_other_work()
     kept = {part for part, receipt in folder.current.items() if _is_final(receipt, options)}
     pending = [each for each in share if each.part not in kept]
     recipe = Recipe(job, out, plan.schema, options, cache, settings.namespace)
@@ -87,7 +91,8 @@ def run_job(
             terminal.say(
                 f"Removed {amount(len(folder.stale), 'parts')} made from other input or options."
             )
-        for line in filter(None, _opening(folder, plan, share, pending, advice)):
+        warn_of_strangers(folder.strangers, manifest)
+        for line in filter(None, _opening(plan, share, pending, advice)):
             note(line)
         if pending and not settings.quiet:
             stack.enter_context(displayed(progress))
@@ -119,9 +124,8 @@ def _is_final(receipt: Receipt, options: Options) -> bool:
 
 
 def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
-    deciding = {
-        name: value for name, value in vars(options).items() if name not in _CHANGE_NO_ANSWER
-    }
+    idle = _CHANGE_NO_ANSWER + (() if options.decompose else _NEED_DECOMPOSE)
+    deciding = {name: value for name, value in vars(options).items() if name not in idle}
     settings = json.loads(json.dumps(dict(plan.settings)))
     common = json.dumps([job.kind, deciding, settings, plan.schema.to_string()], sort_keys=True)
     parts = []
@@ -185,14 +189,8 @@ def _writing(out: Location) -> Iterator[None]:
 
 
 def _opening(
-    folder: OutputFolder,
-    plan: Plan,
-    share: list[Assignment],
-    pending: list[Assignment],
-    advice: str | None,
+    plan: Plan, share: list[Assignment], pending: list[Assignment], advice: str | None
 ) -> Iterator[str | None]:
-    for name in [name for name in folder.strangers if name.endswith(f".{plan.format}")][:3]:
-        yield f"{name} is not this job's. It is left alone, but readers of the folder will see it."
     if pending:
         work = amount(sum(each.task.size for each in pending), plan.unit)
         done = len(share) - len(pending)
@@ -222,6 +220,7 @@ def _conclude(
         # Other jobs of an array write this file too. Looking again after writing makes sure that
         # an older view is never the last word.
         while (whole := Report.gather(out, manifest, receipts, ledger.errors)).missing != written:
+            report.failed_audit = whole.failed_audit
             whole.run, written = run, whole.missing
             whole.write(out)
     except OSError as error:

@@ -51,6 +51,7 @@ class Outcome:
     receipt: Receipt | None = None
     error: str | None = None
     fatal: bool = False
+    failed_audit: bool = False
 
 
 class Session:
@@ -67,8 +68,12 @@ class Session:
             return Outcome(assignment.part, self._write(assignment, on_progress))
         except Exception as error:
             signals.check()
-            fatal = isinstance(error, AuditError | SolverError)
-            return Outcome(assignment.part, error=redact(explain(error)), fatal=fatal)
+            return Outcome(
+                assignment.part,
+                error=redact(explain(error)),
+                fatal=isinstance(error, AuditError | SolverError),
+                failed_audit=isinstance(error, AuditError),
+            )
 
     def close(self) -> None:
         self._open.close()

@@ -38,6 +38,7 @@ class RunSettings:
     cache: str | None = field(default=None, repr=False)
     namespace: str = DEFAULT_NAMESPACE
     quiet: bool = False
+    overwrite: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.scheduler is not None:

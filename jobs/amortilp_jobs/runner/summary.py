@@ -1,10 +1,12 @@
 """A report in words: what answered the instances, where the time went and what is missing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from amortilp.corpus.location import Location
+from amortilp.corpus.location import Location, is_hidden
+from amortilp.corpus.manifest import Manifest
 from amortilp.corpus.report import REPORT, Missing, Report, Run
 from amortilp.engine.batch import SOURCES, STATUSES
+from amortilp_jobs import terminal
 from amortilp_jobs.runner.progress import amount, clock
 
 LINES_A_LIST = 10
@@ -15,6 +17,18 @@ def summary(report: Report, out: Location) -> str:
     return "\n\n".join(filter(None, map("\n".join, sections)))
 
 
+def warn_of_strangers(names: Iterable[str], manifest: Manifest) -> None:
+    """Name the files in an output that look like parts, but are not among its own."""
+    parts = {expected.part for expected in manifest.parts}
+    suffixes = tuple({part[part.rindex(".") :] for part in parts})
+    alike = [name for name in names if name.endswith(suffixes) and not is_hidden(name)]
+    for name in [name for name in alike if name not in parts][:3]:
+        terminal.say(
+            f"Warning: {name} is not this job's. It is left alone, but readers of the folder "
+            "will see it."
+        )
+
+
 def _figures(report: Report) -> Iterator[str]:
     counters = report.counters
     finished = report.parts - len(report.missing)
@@ -22,13 +36,14 @@ def _figures(report: Report) -> Iterator[str]:
     parts = f"{finished:,} of {parts}" if report.missing else parts
     yield f"{amount(counters.instances, 'instances')} in {parts}"
     inference = {step: counters.seconds[step] for step in report.inference_steps}
+    confirmed = counters.audited and not report.failed_audit
     rows = {
-        "Input": _listed({name: n for name, n in report.counts.items() if name != "problems"}),
+        "Input": _amounts({name: n for name, n in report.counts.items() if name != "problems"}),
         "Status": _listed({name: counters.by_status[name] for name in STATUSES}),
         "Proved by": _shares({name: counters.by_source[name] for name in SOURCES}, report),
         "Solver": f"{amount(counters.solver_runs, 'runs')} for "
         f"{amount(counters.solver_instances, 'instances')}",
-        "Audited": f"{counters.audited:,} proofs, all confirmed" if counters.audited else "",
+        "Audited": f"{counters.audited:,} proofs, all confirmed" if confirmed else "",
         "Work": _times(sum(counters.seconds.values()), report.time_shares),
         "Inference": _times(sum(inference.values()), inference),
         "Last run": _run(report.run) if report.run else "",
@@ -38,6 +53,10 @@ def _figures(report: Report) -> Iterator[str]:
 
 def _listed(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {_words(name)}" for name, count in counts.items() if count)
+
+
+def _amounts(counts: Mapping[str, int]) -> str:
+    return ", ".join(amount(count, _words(name)) for name, count in counts.items() if count)
 
 
 def _shares(counts: Mapping[str, int], report: Report) -> str:
@@ -104,8 +123,8 @@ def _some(lines: list[str], count: int) -> Iterator[str]:
 
 
 def _closing(report: Report, out: Location) -> Iterator[str]:
-    if report.run and report.run.error:
-        yield f"Error: {report.run.error}"
+    if report.error:
+        yield f"Error: {report.error}"
     if report.parts < len(report.manifest.parts):
         yield f"That is this shard's share. For the whole, run: amortilp report {out}"
     else:

@@ -14,7 +14,7 @@ from amortilp.corpus.parts import (
     read_receipt,
     receipt_name,
 )
-from amortilp.corpus.report import REPORT
+from amortilp.corpus.report import FAILED_AUDIT, REPORT, failed_audit
 from amortilp.errors import InputError
 
 
@@ -44,6 +44,10 @@ class OutputFolder:
         self.strangers: list[str] = []
         self._sort_files()
         self._refuse_if_not_ours()
+        if FAILED_AUDIT in self._names:
+            raise InputError(
+                f"{out} may hold wrong answers, so choose a new folder: {failed_audit(out)}"
+            )
 
     def _sort_files(self) -> None:
         identities = {entry.part: entry.identity for entry in self._manifest.parts}
@@ -87,6 +91,14 @@ class OutputFolder:
                 "choose a new or empty folder for the output"
             )
 
+    def refuse_other_work(self) -> None:
+        """A slip in a path must not cost the answers for another input or task."""
+        if self.stale and self._before and self._before.subject != self._manifest.subject:
+            raise InputError(
+                f"{self._out} holds the answers for {self._before.subject}: "
+                "choose another folder, or give --overwrite to replace them"
+            )
+
     def claim(self, pending: Collection[str], forget: Callable[[str], None]) -> None:
         """Remove what is stale, then say what is to come. `forget` hears of each removed part."""
         self._out.make_folder()
@@ -108,6 +120,11 @@ class OutputFolder:
         """Leave the reason for `amortilp report`, if the disk has room for it."""
         with suppress(OSError):
             write_json(self._out / failure_name(part), {"error": error})
+
+    def note_failed_audit(self, error: str) -> None:
+        """Any part may rest on what the audit caught, so the mark is the folder's, and stays."""
+        with suppress(OSError):
+            write_json(self._out / FAILED_AUDIT, {"error": error})
 
     def sweep(self) -> None:
         """Remove the temporary files that killed workers left of this share's parts."""

@@ -31,6 +31,12 @@ class Manifest:
     settings: dict[str, Any]
     parts: list[Expected]
 
+    @property
+    def subject(self) -> str:
+        """What the output answers: the input, with the task if the job has one."""
+        task = self.settings.get("task")
+        return f"{self.input} (--task {task})" if task else self.input
+
     def write(self, out: Location) -> None:
         write_json(out / MANIFEST, asdict(self))
 

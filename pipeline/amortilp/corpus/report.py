@@ -13,6 +13,7 @@ from amortilp.corpus.parts import ForeignFile, Receipt, failure_name, read_recei
 from amortilp.engine.counters import Counters
 
 REPORT = "_report.json"
+FAILED_AUDIT = "_failed-audit.json"
 PROBLEMS_KEPT = 100
 
 
@@ -49,6 +50,7 @@ class Report:
     problems: list[str] = field(default_factory=list)
     inference_steps: set[str] = field(default_factory=set)
     missing: list[Missing] = field(default_factory=list)
+    failed_audit: str | None = None
     run: Run | None = None
 
     @classmethod
@@ -90,7 +92,9 @@ class Report:
         for part in unknown:
             if failure_name(part) in names and (failure := read_json(out / failure_name(part))):
                 errors.setdefault(part, failure["error"])
-        return cls.of(manifest, manifest.parts, receipts, errors)
+        report = cls.of(manifest, manifest.parts, receipts, errors)
+        report.failed_audit = failed_audit(out) if FAILED_AUDIT in names else None
+        return report
 
     @property
     def seconds(self) -> float:
@@ -107,10 +111,14 @@ class Report:
         return shares
 
     @property
+    def error(self) -> str | None:
+        return (self.run.error if self.run else None) or self.failed_audit
+
+    @property
     def exit_status(self) -> int:
         by_status = self.counters.by_status
         faults = by_status["invalid"] + by_status["unsolved"] + self.counts["problems"]
-        return 1 if faults or self.missing or (self.run and self.run.error) else 0
+        return 1 if faults or self.missing or self.error else 0
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -126,6 +134,7 @@ class Report:
             "counts": dict(self.counts),
             "problems": self.problems,
             "missing": [asdict(missing) for missing in self.missing],
+            "failed_audit": self.failed_audit,
             "run": asdict(self.run) if self.run else None,
         }
 
@@ -139,6 +148,11 @@ def last_run(out: Location) -> Run | None:
     if not stored or stored["error"]:
         return None
     return Run(**{name: stored[name] for name in Run.__dataclass_fields__})
+
+
+def failed_audit(out: Location) -> str:
+    """What the audit that left `FAILED_AUDIT` in this folder found."""
+    return str((read_json(out / FAILED_AUDIT) or {}).get("error", "audit failed"))
 
 
 def _receipt(out: Location, part: str) -> Receipt | None:
