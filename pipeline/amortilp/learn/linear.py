@@ -29,11 +29,35 @@ def write_scores(
     Hamming loss is linear in a solution, up to a constant, so `augmented` scores fold it in: a
     variable gains its loss if it is not gold and loses it if it is.
     """
-    for place in range(len(scores)):
-        v = first + place
-        scores[place] = score_of(variables, weights, v)
-        if augmented:
-            scores[place] += -variables.loss[v] if variables.gold[v] else variables.loss[v]
+    start, last = first, first + len(scores)
+    while start < last:
+        end = _end_of_run(variables, start, last)
+        _score_run(variables, weights, start, scores[start - first : end - first])
+        start = end
+    if augmented:
+        for v in range(first, last):
+            scores[v - first] += -variables.loss[v] if variables.gold[v] else variables.loss[v]
+
+
+@kernel
+def _end_of_run(variables: Variables, start: int, last: int) -> int:
+    """A run is variables of one part with successive labels, whose weights lie side by side."""
+    part, label = variables.part[start], variables.label[start]
+    for v in range(start + 1, last):
+        if label < 0 or variables.part[v] != part or variables.label[v] != label + v - start:
+            return v
+    return last
+
+
+@kernel
+def _score_run(variables: Variables, weights: Floats, start: int, scores: Floats) -> None:
+    label, part = variables.label[start], variables.part[start]
+    scores[:] = 0.0
+    if label >= 0:
+        for term in range(variables.indptr[part], variables.indptr[part + 1]):
+            value, feature = variables.values[term], variables.indices[term]
+            for place in range(unsigned(len(scores))):
+                scores[place] += value * weights[feature, unsigned(label) + place]
 
 
 @kernel
