@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from amortilp.corpus.location import Location, is_hidden
+from amortilp.corpus.location import Location
 from amortilp.errors import InputError
 from amortilp_jobs.terminal import say
 
@@ -60,10 +60,8 @@ def _print(rows: Iterable[dict[str, Any]], annotated: bool) -> None:
 
 
 def _page_beside(folder: Location, html: str) -> Location:
-    """pandas and Arrow take every file in an output for a part, unless its name is hidden."""
     page = Location.of(html)
-    names = page.url.removeprefix(f"{folder.url}/").split("/")
-    if folder.contains(page) and not any(map(is_hidden, names)):
+    if folder.shows(page):
         raise InputError(
             f"a page inside {folder} would stop pandas from reading the folder: "
             "write it elsewhere, or start its name with _"

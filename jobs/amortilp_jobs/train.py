@@ -11,6 +11,7 @@ import amortilp
 from amortilp.errors import InputError, check_choice
 from amortilp_jobs import terminal
 from amortilp_jobs.options import Quiet, Scheme, Solver
+from amortilp_jobs.runner.progress import amount
 
 if TYPE_CHECKING:
     from amortilp.learn.estimators import Estimator
@@ -156,9 +157,9 @@ def _estimator(learner: str, flags: dict[str, Any], **shared: Any) -> "Estimator
 def _summary(report: dict[str, Any], model: Path) -> str:
     lines = []
     if report["instances"]:
-        epochs, calls, solved = report["epochs"], report["instances"], report["solver_instances"]
+        calls, solved = report["instances"], report["solver_instances"]
         lines.append(
-            f"{epochs} epoch{'s' * (epochs != 1)} in {report['training_seconds']:.1f} s. "
+            f"{amount(report['epochs'], 'epochs')} in {report['training_seconds']:.1f} s. "
             f"Of {calls:,} inference calls, {solved:,} ({solved / calls:.1%}) reached the solver."
         )
     if report["primal_objective"] is not None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from amortilp.cache.location import Location as CacheLocation
 from amortilp.cache.location import check_namespace, parse_location
-from amortilp.corpus.location import Location, is_hidden
+from amortilp.corpus.location import Location
 from amortilp.errors import CacheError
 from amortilp_jobs.runner.settings import RunSettings
 
@@ -41,10 +41,9 @@ def check_out_of_the_way(cache: CacheLocation, *folders: Location) -> None:
     """Refuse a cache file that readers of one of these folders would take for Parquet."""
     if cache.kind != "sqlite":
         return
-    file = Path(cache.address).resolve()
-    for folder in (Path(each.url).resolve() for each in folders if each.is_local):
-        inside = file.is_relative_to(folder)
-        if inside and not any(map(is_hidden, file.relative_to(folder).parts)):
+    file = Location.of(Path(cache.address).resolve())
+    for folder in (Location.of(Path(each.url).resolve()) for each in folders if each.is_local):
+        if folder.shows(file):
             raise CacheError(
                 f"the cache {file} would stop pandas from reading {folder}: "
                 "keep it elsewhere, or start its name with _"

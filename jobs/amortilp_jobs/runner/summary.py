@@ -38,7 +38,7 @@ def _figures(report: Report) -> Iterator[str]:
     inference = {step: counters.seconds[step] for step in report.inference_steps}
     confirmed = counters.audited and not report.failed_audit
     rows = {
-        "Input": _amounts({name: n for name, n in report.counts.items() if name != "problems"}),
+        "Input": _listed({name: n for name, n in report.counts.items() if name != "problems"}),
         "Status": _listed({name: counters.by_status[name] for name in STATUSES}),
         "Proved by": _shares({name: counters.by_source[name] for name in SOURCES}, report),
         "Solver": f"{amount(counters.solver_runs, 'runs')} for "
@@ -52,10 +52,6 @@ def _figures(report: Report) -> Iterator[str]:
 
 
 def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {_words(name)}" for name, count in counts.items() if count)
-
-
-def _amounts(counts: Mapping[str, int]) -> str:
     return ", ".join(amount(count, _words(name)) for name, count in counts.items() if count)
 
 

@@ -41,6 +41,12 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     return kind
 
 
+def widest(kinds: Sequence[pa.DataType]) -> pa.DataType:
+    """The type that Arrow widens all of these to. It raises an `ArrowException` if it has none."""
+    schemas = [pa.schema([("", kind)]) for kind in kinds]
+    return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+
+
 def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
     if array.type == kind:
         return array

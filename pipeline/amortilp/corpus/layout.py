@@ -104,8 +104,7 @@ def _common_type(name: str, kinds: list[pa.DataType]) -> pa.DataType:
     if pa.uint64() in kinds and any(map(pa.types.is_signed_integer, kinds)):
         return pa.string()
     try:
-        schemas = [pa.schema([(name, kind)]) for kind in kinds]
-        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+        return arrow.widest(kinds)
     except pa.ArrowException:
         if not any(map(pa.types.is_nested, kinds)):
             return pa.string()

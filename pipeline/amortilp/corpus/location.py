@@ -81,6 +81,11 @@ class Location:
     def contains(self, other: "Location") -> bool:
         return f"{other.url}/".startswith(f"{self.url.rstrip('/')}/")
 
+    def shows(self, other: "Location") -> bool:
+        """Whether readers of this folder, such as pandas, would take `other` for one of its own."""
+        below = filter(None, other.url.removeprefix(self.url).split("/"))
+        return self.contains(other) and not any(map(is_hidden, below))
+
     def exists(self) -> bool:
         if self.is_local:
             return Path(self.url).exists()

@@ -38,8 +38,7 @@ def conformed(array: pa.Array, field: pa.Field) -> pa.Array:
     if array.type == field.type:
         return array
     with suppress(pa.ArrowException):
-        schemas = [pa.schema([field]), pa.schema([field.with_type(array.type)])]
-        if pa.unify_schemas(schemas, promote_options="permissive").types == [field.type]:
+        if arrow.widest([field.type, array.type]) == field.type:
             return arrow.cast(array, field.type)
     raise InputError(
         f"{field.name} was first given as {field.type}, and now as {array.type}; "
