@@ -9,7 +9,7 @@ import time
 from itertools import islice
 from pathlib import Path
 
-from amortilp.textfiles import read_lines
+from amortilp.files.lines import read_lines
 
 STEPS = ("parsing", "scoring", "inference")
 

@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 
 from amortilp.cache.entry import Entry, encode
-from amortilp.cache.memory_store import MemoryStore
-from amortilp.cache.pruning import Pruned, PruneOptions, prune_class
 from amortilp.cache.shared import open_cache
 from amortilp.cache.store import Addition, open_store
+from amortilp.cache.stores.memory_store import MemoryStore
+from amortilp.cache.upkeep.pruning import Pruned, PruneOptions, prune_class
 from amortilp.corpus.reader import read_corpus
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options

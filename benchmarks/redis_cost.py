@@ -15,9 +15,9 @@ from contextlib import closing
 from pathlib import Path
 
 from amortilp.cache.index import Index
-from amortilp.cache.scanning import class_sizes
 from amortilp.cache.shared import open_cache
 from amortilp.cache.store import open_store
+from amortilp.cache.upkeep.scanning import class_sizes
 from amortilp.corpus.reader import read_corpus
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options

@@ -7,7 +7,7 @@ from amortilp.cache.shared import open_cache
 from amortilp.engine.batch import OPTIMAL
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
-from amortilp.tasks.sentence import Sentence
+from amortilp.text.sentence import Sentence
 
 PEOPLE = ["Ada/Quill", "Bo", "Cy/Marsh", "Dee"]
 PLACES = ["Elmton", "Port/Fen", "Garth"]

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from amortilp import InputError
-from amortilp.textfiles import check_encoding, plain_suffix, read_lines, read_text, scan_lines
+from amortilp.files.lines import check_encoding, plain_suffix, read_lines, read_text, scan_lines
 
 TEXT = "“Déjà vu,” said Zoë — €5.\n\nplain\n"
 

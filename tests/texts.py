@@ -6,8 +6,8 @@ NEWS = Path(__file__).with_name("text") / "news.conllu"
 
 
 def news_sentences():
+    from amortilp.files.lines import scan_lines
     from amortilp.text.conllu import conllu_records
-    from amortilp.textfiles import scan_lines
 
     return [record.read().sentence for record in conllu_records("news", scan_lines(NEWS))]
 

@@ -12,7 +12,7 @@ spec:
       securityContext: {runAsNonRoot: true}
       containers:
         - name: driver
-          image: &image amortilp:0.1.0
+          image: &image amortilp:0.2.0
           args:
             - amortilp
             - solve

@@ -12,19 +12,20 @@ import typer
 
 import amortilp
 from amortilp.errors import AmortilpError, AuditError
-from amortilp_jobs import signals, terminal
+from amortilp_jobs import terminal
+from amortilp_jobs.runner import signals
 
 # A function, or a `typer.Typer` of subcommands. Only the one that is called is imported.
 COMMANDS: dict[str, str] = {
-    "solve": "amortilp_jobs.solve:solve",
-    "annotate": "amortilp_jobs.annotate:annotate",
-    "show": "amortilp_jobs.show:show",
-    "report": "amortilp_jobs.report:report",
+    "solve": "amortilp_jobs.solve.command:solve",
+    "annotate": "amortilp_jobs.annotate.command:annotate",
+    "show": "amortilp_jobs.show.command:show",
+    "report": "amortilp_jobs.report.command:report",
     "bench": "amortilp_jobs.bench.command:bench",
-    "demo": "amortilp_jobs.demo:demo",
-    "train": "amortilp_jobs.train:train",
-    "prune": "amortilp_jobs.prune:prune",
-    "cache": "amortilp_jobs.cache_commands:app",
+    "demo": "amortilp_jobs.demo.command:demo",
+    "train": "amortilp_jobs.train.command:train",
+    "prune": "amortilp_jobs.cache.prune:prune",
+    "cache": "amortilp_jobs.cache.command:app",
 }
 
 FAULTS, REFUSED = 1, 2

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from amortilp.model.structure import Structure
     from amortilp.tasks.multilabel.model import MultiLabelModel
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AmortilpError",

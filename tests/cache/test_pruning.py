@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from amortilp.cache.memory_store import MemoryStore
-from amortilp.cache.pruning import PruneOptions, prune_class, worth_keeping
-from amortilp.cache.sampling import Sample, lot_of
 from amortilp.cache.store import Addition, open_store
+from amortilp.cache.stores.memory_store import MemoryStore
+from amortilp.cache.upkeep.pruning import PruneOptions, prune_class, worth_keeping
+from amortilp.cache.upkeep.sampling import Sample, lot_of
 from amortilp.proofs.groups import find_groups
 from amortilp.proofs.margin import entry_proves
 from cache_samples import (

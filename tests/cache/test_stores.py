@@ -7,8 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from amortilp.cache.memory_store import MemoryStore
 from amortilp.cache.store import Addition, Span, open_store
+from amortilp.cache.stores.memory_store import MemoryStore
 from amortilp.errors import CacheError
 from cache_samples import labelling_class
 from servers import redis_cluster

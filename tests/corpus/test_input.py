@@ -14,8 +14,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from amortilp.corpus import ranges, structures
-from amortilp.corpus.location import Location
 from amortilp.corpus.reader import read_corpus
+from amortilp.files.location import Location
 from corpora import (
     PROBLEMS,
     answers_in,

@@ -1,6 +1,6 @@
 import pytest
 
-from amortilp.corpus.redaction import redact
+from amortilp.files.redaction import redact
 
 
 @pytest.mark.parametrize(

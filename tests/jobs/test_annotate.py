@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from amortilp.corpus.parts import read_rows
 from amortilp.tasks.loading import SHIPPED
 from amortilp.text import excerpts
 from amortilp_jobs import cli
+from amortilp_jobs.output.parts import read_rows
 from texts import NEWS, train_pipeline
 
 STORY = "Oswald killed Kennedy. Ruby lived in Dallas."

@@ -6,8 +6,8 @@ from itertools import product
 import pyarrow.parquet as pq
 import pytest
 
-from amortilp.corpus.parts import read_rows
 from amortilp_jobs import cli
+from amortilp_jobs.output.parts import read_rows
 
 WEIGHTS, CAPACITY = [4, 3, 5, 2, 6], 11
 NAMES = ["axe", "bow", "cup", "dye", "ewer"]

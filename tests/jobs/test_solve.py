@@ -16,8 +16,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from amortilp import AuditError
-from amortilp.corpus.location import Location
 from amortilp.engine.engine import Engine
+from amortilp.files.location import Location
 from amortilp_jobs.runner import caches
 from amortilp_jobs.runner.settings import RunSettings, Shard
 from commands import AMORTILP, FaultyCbc, started

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from amortilp import InputError, MultiLabelModel
-from amortilp.corpus.parts import read_rows
 from amortilp_jobs import cli
+from amortilp_jobs.output.parts import read_rows
 from texts import NEWS, news_sentences
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"

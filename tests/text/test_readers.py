@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from amortilp import InputError
-from amortilp.corpus.location import Location
+from amortilp.files.location import Location
 from amortilp.text import excerpts
 from amortilp.text.excerpts import ExcerptReader, excerpts_of
 from amortilp.text.formats import format_of

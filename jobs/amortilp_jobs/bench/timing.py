@@ -10,18 +10,18 @@ import pyarrow.parquet as pq
 
 from amortilp.cache.shared import open_cache
 from amortilp.corpus.layout import Columns
-from amortilp.corpus.location import Location
-from amortilp.corpus.report import Report
 from amortilp.corpus.survey import survey
 from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.counters import Counters
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
+from amortilp.files.location import Location
 from amortilp_jobs.bench.instances import window
 from amortilp_jobs.bench.measurement import Measurement
-from amortilp_jobs.corpus_job import SolveJob
+from amortilp_jobs.output.report import Report
 from amortilp_jobs.runner.run import run_job
 from amortilp_jobs.runner.settings import RunSettings
+from amortilp_jobs.solve.corpus_job import SolveJob
 
 _MOST_REPEATS = 10
 _FIRST_WINDOW, _LARGEST_WINDOW = 16, 16_384

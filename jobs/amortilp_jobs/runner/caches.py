@@ -5,8 +5,8 @@ from pathlib import Path
 
 from amortilp.cache.location import Location as CacheLocation
 from amortilp.cache.location import check_namespace, parse_location
-from amortilp.corpus.location import Location
 from amortilp.errors import CacheError
+from amortilp.files.location import Location
 from amortilp_jobs.runner.settings import RunSettings
 
 DEFAULT_FILE = "_cache.sqlite"

@@ -17,9 +17,9 @@ from distributed import Client, LocalCluster
 from distributed.versions import VersionMismatchWarning
 
 import amortilp
-from amortilp.corpus.redaction import redact
 from amortilp.errors import InputError
-from amortilp_jobs import signals
+from amortilp.files.redaction import redact
+from amortilp_jobs.runner import signals
 
 _NOISY_LOGGERS = ("distributed", "distributed.client", "tornado", "tornado.application", "asyncio")
 _LOCAL_CONFIG = {

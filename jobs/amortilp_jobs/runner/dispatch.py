@@ -15,9 +15,10 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 import amortilp
-from amortilp.corpus.redaction import redact
 from amortilp.errors import InputError
-from amortilp_jobs import signals, terminal
+from amortilp.files.redaction import redact
+from amortilp_jobs import terminal
+from amortilp_jobs.runner import signals
 from amortilp_jobs.runner.cluster import connect
 from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, explain

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pyarrow as pa
 
-from amortilp.corpus.location import Location
 from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.counters import Counters
+from amortilp.files.location import Location
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine

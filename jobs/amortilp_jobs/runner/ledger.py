@@ -3,9 +3,9 @@
 import time
 from collections.abc import Iterable
 
-from amortilp.corpus.folder import OutputFolder
-from amortilp.corpus.parts import Receipt
 from amortilp_jobs import terminal
+from amortilp_jobs.output.folder import OutputFolder
+from amortilp_jobs.output.parts import Receipt
 from amortilp_jobs.runner.progress import Progress
 from amortilp_jobs.runner.session import Assignment, Outcome
 

@@ -12,15 +12,16 @@ from typing import NoReturn
 
 import typer
 
-from amortilp.corpus.folder import OutputFolder
-from amortilp.corpus.location import Location
-from amortilp.corpus.manifest import Expected, Manifest
-from amortilp.corpus.parts import Receipt, part_name, stem_of
-from amortilp.corpus.redaction import redact
-from amortilp.corpus.report import Report, Run
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
-from amortilp_jobs import signals, terminal
+from amortilp.files.location import Location
+from amortilp.files.redaction import redact
+from amortilp_jobs import terminal
+from amortilp_jobs.output.folder import OutputFolder
+from amortilp_jobs.output.manifest import Expected, Manifest
+from amortilp_jobs.output.parts import Receipt, part_name, stem_of
+from amortilp_jobs.output.report import Report, Run
+from amortilp_jobs.runner import signals
 from amortilp_jobs.runner.caches import (
     check_cache,
     check_out_of_the_way,

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from amortilp.cache.location import Location as CacheLocation
-from amortilp.corpus.location import Location
-from amortilp.corpus.parts import Receipt, stem_of, write_part
-from amortilp.corpus.redaction import redact
 from amortilp.engine.options import Options
 from amortilp.errors import AmortilpError, AuditError, SolverError
-from amortilp_jobs import signals
+from amortilp.files.location import Location
+from amortilp.files.redaction import redact
+from amortilp_jobs.output.parts import Receipt, stem_of, write_part
+from amortilp_jobs.runner import signals
 from amortilp_jobs.runner.job import Context, Job, Task
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from distributed import Client
 
 from amortilp.cache.location import AnyLocation, parse_location
 from amortilp.cache.location import Location as CacheLocation
-from amortilp.corpus.location import TEMPORARY, Location
-from amortilp.corpus.manifest import MANIFEST
 from amortilp.errors import AmortilpError, CacheError, InputError
+from amortilp.files.location import TEMPORARY, Location
+from amortilp_jobs.output.manifest import MANIFEST
 from amortilp_jobs.runner.caches import check_cache
 
 _SHARE = "use a file system that every machine mounts at the same path, or a URL such as s3://"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from amortilp.corpus.location import Location, is_hidden
-from amortilp.corpus.manifest import Manifest
-from amortilp.corpus.report import REPORT, Missing, Report, Run
 from amortilp.engine.batch import SOURCES, STATUSES
+from amortilp.files.location import Location, is_hidden
 from amortilp_jobs import terminal
+from amortilp_jobs.output.manifest import Manifest
+from amortilp_jobs.output.report import REPORT, Missing, Report, Run
 from amortilp_jobs.runner.progress import amount, clock
 
 LINES_A_LIST = 10

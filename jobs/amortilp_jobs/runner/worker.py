@@ -11,8 +11,8 @@ from functools import partial
 from distributed import get_worker
 
 import amortilp
-from amortilp.corpus.location import Location
 from amortilp.errors import SolverError
+from amortilp.files.location import Location
 from amortilp.solvers import check_solver
 from amortilp_jobs import terminal
 from amortilp_jobs.runner.cluster import other_version

@@ -82,14 +82,14 @@ def open_store(
     location = parse_location(location)
     check_namespace(namespace)
     if location.kind == "redis":
-        from amortilp.cache.redis_store import RedisStore
+        from amortilp.cache.stores.redis_store import RedisStore
 
         return RedisStore(location, namespace)
     if location.kind == "sqlite":
-        from amortilp.cache.sqlite_store import SqliteStore
+        from amortilp.cache.stores.sqlite_store import SqliteStore
 
         return SqliteStore(location, namespace, create=create)
-    from amortilp.cache.memory_store import MemoryStore
+    from amortilp.cache.stores.memory_store import MemoryStore
 
     return MemoryStore()
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import amortilp
-from amortilp.corpus.location import Location
 from amortilp.errors import InputError
+from amortilp.files.location import Location
 
 FORMAT = 1
 FORMAT_KEY = "amortilp.format"

@@ -11,9 +11,9 @@ import pyarrow.parquet as pq
 
 from amortilp.corpus import arrow
 from amortilp.corpus.formats import open_parquet
-from amortilp.corpus.location import File
 from amortilp.corpus.pandas_index import index_columns
 from amortilp.errors import InputError
+from amortilp.files.location import File
 
 RANGE_ROWS = (10_000, 50_000)
 """The bounds on the size at which a shard is cut, which is otherwise a quarter of its rows."""

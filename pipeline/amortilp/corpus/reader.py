@@ -11,12 +11,12 @@ from amortilp.arrays import Ints
 from amortilp.corpus import arrow
 from amortilp.corpus.formats import READ_ERRORS, unreadable
 from amortilp.corpus.layout import Columns, carries_constraints, partition_keys
-from amortilp.corpus.location import Location
 from amortilp.corpus.ranges import RangeReader, RowRange
 from amortilp.corpus.structures import FOLDER, ConstraintColumns, RecentStructures, StructureTable
 from amortilp.corpus.survey import survey
 from amortilp.engine.batch import Batch
 from amortilp.errors import InputError
+from amortilp.files.location import Location
 from amortilp.model.structure import Structure
 
 Arrays = Mapping[str, pa.Array]

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortilp.corpus.formats import FORMAT, FORMAT_KEY, READ_ERRORS, open_parquet
-from amortilp.corpus.location import Location
 from amortilp.errors import InputError
+from amortilp.files.location import Location
 
 GROUP_BYTES = 16 << 20
 _SHARD_KEY = "amortilp.shard"

@@ -10,8 +10,8 @@ import pyarrow as pa
 
 from amortilp.corpus import arrow
 from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
-from amortilp.corpus.location import File, Location
 from amortilp.errors import InputError
+from amortilp.files.location import File, Location
 from amortilp.model.structure import Structure, definition_of
 from amortilp.model.validation import check_size
 

@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
 from amortilp.corpus.layout import Columns, Types, carries_constraints, given_columns, shard_types
-from amortilp.corpus.location import File, Location
 from amortilp.corpus.pandas_index import index_columns, range_indexes
 from amortilp.corpus.ranges import RowRange, cut
 from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
 from amortilp.errors import InputError
+from amortilp.files.location import File, Location
 
 logger = logging.getLogger("amortilp")
 

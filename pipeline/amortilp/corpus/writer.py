@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 
 from amortilp.corpus import arrow
-from amortilp.corpus.location import Location
 from amortilp.corpus.shard_file import ShardFile
 from amortilp.corpus.structures import FOLDER, digest_of
 from amortilp.corpus.writer_arguments import check_rows, column, conformed, more_columns
 from amortilp.engine.batch import Batch
 from amortilp.engine.packing import pack
 from amortilp.errors import InputError
+from amortilp.files.location import Location
 from amortilp.model.structure import Structure, definition_of
 
 logger = logging.getLogger("amortilp")

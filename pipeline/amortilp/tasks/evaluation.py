@@ -5,10 +5,10 @@ from collections.abc import Hashable, Sequence, Set
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from amortilp.corpus.location import is_hidden
 from amortilp.errors import InputError
-from amortilp.tasks.sentence import Sentence
-from amortilp.textfiles import plain_suffix
+from amortilp.files.lines import plain_suffix
+from amortilp.files.location import is_hidden
+from amortilp.text.sentence import Sentence
 
 FOLDS = 5
 

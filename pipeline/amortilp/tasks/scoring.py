@@ -8,7 +8,7 @@ import numpy as np
 
 from amortilp.arrays import Floats
 from amortilp.errors import InputError
-from amortilp.tasks.sentence import Sentence, Span
+from amortilp.text.sentence import Sentence, Span
 
 
 @dataclass(frozen=True)

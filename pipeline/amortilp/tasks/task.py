@@ -10,7 +10,7 @@ import pyarrow as pa
 from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.engine.batch import Answers, Batch
 from amortilp.model.structure import Structure
-from amortilp.tasks.sentence import Sentence, Span
+from amortilp.text.sentence import Sentence, Span
 
 SPAN_FIELDS = [
     pa.field("start", pa.int32()),

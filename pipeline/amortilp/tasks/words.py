@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from functools import lru_cache
 
-from amortilp.tasks.sentence import Sentence
+from amortilp.text.sentence import Sentence
 
 _PENN_TAGS = {
     "ADJ": "JJ JJR JJS",

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from amortilp.tasks.sentence import Sentence
+from amortilp.files.lines import Line
 from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
-from amortilp.textfiles import Line
+from amortilp.text.sentence import Sentence
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
-from amortilp.corpus.location import File
 from amortilp.errors import InputError
+from amortilp.files.lines import DAMAGE, open_bytes, plain_suffix
+from amortilp.files.location import File
 from amortilp.text.formats import BY_SUFFIX, records_of
 from amortilp.text.parquet import measure_parquet
 from amortilp.text.passage import Passage, Reading, Record
-from amortilp.textfiles import DAMAGE, open_bytes, plain_suffix
 
 EXCERPT_BYTES = 512 << 10
 """About ten seconds of parsing. A file of many times this size gets larger excerpts."""

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from amortilp.corpus.location import Location
+from amortilp.files.lines import open_bytes, plain_suffix, scan_lines
+from amortilp.files.location import Location
 from amortilp.text.conllu import conllu_records
 from amortilp.text.json_lines import json_records
 from amortilp.text.parquet import MAGIC, parquet_records
 from amortilp.text.passage import Passage, Reading, Record
 from amortilp.text.plain import line_records, text_records
 from amortilp.text.sgml import OPENING, sgml_records
-from amortilp.textfiles import open_bytes, plain_suffix, scan_lines
 
 FORMATS = ("text", "lines", "jsonl", "parquet", "sgml", "conllu")
 

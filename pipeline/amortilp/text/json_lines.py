@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from amortilp.errors import InputError
+from amortilp.files.lines import Line
 from amortilp.text.passage import Passage, Reading, Record, encoding_note, unreadable
-from amortilp.textfiles import Line
 
 # JSON can spell half of a character, as in a tweet that was cut in the middle of an emoji.
 _SURROGATE = re.compile("[\ud800-\udfff]")

@@ -9,10 +9,10 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amortilp.corpus.location import Location
 from amortilp.errors import InputError
+from amortilp.files.lines import open_bytes
+from amortilp.files.location import Location
 from amortilp.text.passage import Passage, Reading, Record
-from amortilp.textfiles import open_bytes
 
 MAGIC = b"PAR1"
 _BATCH_ROWS = 256

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amortilp.errors import InputError
-from amortilp.tasks.sentence import Sentence
 from amortilp.text.batching import batched
 from amortilp.text.paragraphs import VISIBLE, Piece, pieces_of
+from amortilp.text.sentence import Sentence
 
 DEFAULT_PIPELINE = "en_core_web_sm"
 

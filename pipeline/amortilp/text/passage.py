@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from amortilp.tasks.sentence import Sentence
+from amortilp.files.lines import Line
 from amortilp.text.paragraphs import is_blank, pieces_of
-from amortilp.textfiles import Line
+from amortilp.text.sentence import Sentence
 
 GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8"
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from amortilp.files.lines import Line
 from amortilp.text.paragraphs import MAX_PARAGRAPH, is_blank
 from amortilp.text.passage import Passage, Record, encoding_note, unreadable
-from amortilp.textfiles import Line
 
 _ENDS_SENTENCE = re.compile(r"""(?:\w{3}\.|[!?]|\s\.)["'”’)]*\s*$""")
 

@@ -7,8 +7,8 @@ from functools import partial
 from html.entities import html5
 from textwrap import shorten
 
+from amortilp.files.lines import Line
 from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
-from amortilp.textfiles import Line
 
 OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
 _CLOSING = re.compile(r"</DOC>\Z", re.IGNORECASE)

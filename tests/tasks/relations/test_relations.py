@@ -12,7 +12,7 @@ from amortilp.tasks.loading import load_task
 from amortilp.tasks.relations import training
 from amortilp.tasks.relations.constraints import Ontology, RelationType, structure_for
 from amortilp.tasks.relations.corp import read_corp
-from amortilp.tasks.sentence import Sentence
+from amortilp.text.sentence import Sentence
 from task_fixtures import (
     OSWALD,
     annotate,

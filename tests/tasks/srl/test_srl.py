@@ -9,12 +9,12 @@ import pytest
 from amortilp import InputError
 from amortilp.model.structure import definition_of
 from amortilp.tasks.loading import load_task
-from amortilp.tasks.sentence import Sentence
 from amortilp.tasks.srl import training
 from amortilp.tasks.srl.candidates import candidates_for
 from amortilp.tasks.srl.constraints import overlaps_of, structure_for
 from amortilp.tasks.srl.propbank import read_propbank, read_verb_roles
 from amortilp.tasks.srl.tree import Tree
+from amortilp.text.sentence import Sentence
 from task_fixtures import OSWALD, annotate, new_engine, parsed, propbank_text, roles_in
 
 # Each sentence in spaCy's style with Penn tags, then in Universal Dependencies with universal ones.

@@ -6,10 +6,10 @@ from os import PathLike
 from xml.etree import ElementTree
 
 from amortilp.errors import InputError
+from amortilp.files.lines import read_lines, read_text
 from amortilp.tasks.multilabel.arff import read_arff
 from amortilp.tasks.multilabel.libsvm import read_libsvm
 from amortilp.tasks.multilabel.table import Table
-from amortilp.textfiles import read_lines, read_text
 
 
 def read_table(

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from amortilp.errors import InputError
-from amortilp.tasks.sentence import Sentence, Span
-from amortilp.textfiles import read_lines
+from amortilp.files.lines import read_lines
+from amortilp.text.sentence import Sentence, Span
 
 _SPELLINGS = {
     "COMMA": ",",

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from amortilp.tasks.linear import BIAS, Features
-from amortilp.tasks.sentence import Sentence, Span
 from amortilp.tasks.words import bucket, normal, shape, word_classes
+from amortilp.text.sentence import Sentence, Span
 
 _EDGE = ["<>"] * 3
 _LONGEST_GAP = 30

@@ -14,7 +14,7 @@ from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.compiled import allocating_kernel
 from amortilp.tasks.linear import Classifier
 from amortilp.tasks.relations.features import Words, word_features
-from amortilp.tasks.sentence import Span
+from amortilp.text.sentence import Span
 
 OUTSIDE = 0
 ONLY, FIRST, INNER, LAST = range(1, 5)

@@ -20,9 +20,9 @@ from amortilp.tasks.relations.constraints import (
 from amortilp.tasks.relations.features import Words, entity_features, pair_features
 from amortilp.tasks.relations.mentions import count_tags, find_mentions
 from amortilp.tasks.scoring import Part, Scorer, call_scorer
-from amortilp.tasks.sentence import Sentence, Span
 from amortilp.tasks.store import Folder, damaged, read_model, write_model
 from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, span_fields
+from amortilp.text.sentence import Sentence, Span
 
 NAME = "relations"
 

@@ -25,7 +25,7 @@ from amortilp.tasks.relations.task import (
     features_of_pairs,
     runs_of,
 )
-from amortilp.tasks.sentence import Sentence, Span
+from amortilp.text.sentence import Sentence, Span
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine

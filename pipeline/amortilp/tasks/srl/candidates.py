@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from amortilp.tasks.sentence import Span
 from amortilp.tasks.srl.tree import Tree
+from amortilp.text.sentence import Span
 
 LEVELS = 6
 """The verb and its ancestors, up to this many words in all, give candidates."""

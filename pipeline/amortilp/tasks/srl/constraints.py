@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from amortilp.model.builder import Builder
 from amortilp.model.structure import Structure
-from amortilp.tasks.sentence import Span
+from amortilp.text.sentence import Span
 
 NONE = "none"
 """The label of a candidate that is no argument. It comes first."""

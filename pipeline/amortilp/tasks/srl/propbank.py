@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from amortilp.errors import InputError
-from amortilp.tasks.sentence import Sentence, Span
+from amortilp.files.lines import read_lines
 from amortilp.tasks.srl.constraints import is_core
 from amortilp.tasks.words import normal
-from amortilp.textfiles import read_lines
+from amortilp.text.sentence import Sentence, Span
 
 Frames = dict[int, dict[Span, str]]
 """For each verb's index, the role of each of its arguments."""

@@ -14,7 +14,6 @@ from amortilp.engine.batch import Answers
 from amortilp.model.structure import Structure
 from amortilp.tasks.linear import Classifier, Features, log_probabilities
 from amortilp.tasks.scoring import Part, Scorer, call_scorer
-from amortilp.tasks.sentence import Sentence
 from amortilp.tasks.srl.candidates import BREADTH, Candidate, candidates_for
 from amortilp.tasks.srl.constraints import (
     is_core,
@@ -26,6 +25,7 @@ from amortilp.tasks.srl.features import Verb, role_features, span_features
 from amortilp.tasks.srl.tree import Tree
 from amortilp.tasks.store import Folder, damaged, pack, read_model, unpack, write_model
 from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, span_fields
+from amortilp.text.sentence import Sentence
 
 NAME = "srl"
 

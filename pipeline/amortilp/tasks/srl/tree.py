@@ -1,8 +1,8 @@
 """A sentence's dependency tree, arranged for finding candidates and their features."""
 
-from amortilp.tasks.sentence import Sentence, Span
 from amortilp.tasks.srl.universal import in_spacy_style
 from amortilp.tasks.words import CLASS_OF_TAG, normal, word_classes
+from amortilp.text.sentence import Sentence, Span
 
 _USUAL_TAGS = {
     "ADJ": "JJ",

@@ -6,7 +6,7 @@ clause, and each conjunct heads the next. In Universal Dependencies content word
 
 from collections.abc import Sequence
 
-from amortilp.tasks.sentence import Sentence
+from amortilp.text.sentence import Sentence
 
 _ONLY_SPACY = frozenset(["prep", "pobj", "pcomp", "attr", "acomp"])
 _RENAMED = {

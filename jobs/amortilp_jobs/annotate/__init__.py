@@ -1,0 +1,1 @@
+"""`amortilp annotate`: from text to annotations."""

@@ -1,0 +1,95 @@
+"""`amortilp annotate`: from text to semantic roles, or to entities and relations."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from amortilp.engine.options import Options
+from amortilp_jobs.options import engine_options, option_groups, run_settings
+from amortilp_jobs.runner.settings import RunSettings
+
+Text = Annotated[
+    str,
+    Argument(
+        metavar="TEXT",
+        help="A file or folder of plain text, JSON Lines, Parquet, Gigaword SGML or CoNLL-U.",
+    ),
+]
+Out = Annotated[str, Argument(metavar="OUT", help="The output folder. A rerun resumes it.")]
+TaskName = Annotated[
+    str,
+    Option("--task", metavar="srl|relations", help="Semantic roles, or entities and relations."),
+]
+Model = Annotated[
+    str | None,
+    Option("--model", metavar="FOLDER", help="A model from `train`, in place of the shipped one."),
+]
+Scorer = Annotated[
+    str | None,
+    Option(
+        "--scorer",
+        metavar="FILE.py:FUNCTION",
+        help="Your own function that scores the labels. MODULE:FUNCTION also works.",
+    ),
+]
+Pipeline = Annotated[
+    str, Option("--pipeline", metavar="NAME", help="The spaCy pipeline: its name or its folder.")
+]
+InputFormat = Annotated[
+    str | None,
+    Option(
+        "--input-format",
+        metavar="FORMAT",
+        help="text, lines (a document a line), jsonl, parquet, sgml or conllu.  "
+        "[default: by each file's name and content]",
+    ),
+]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", metavar="NAME", help="For files not in UTF-8, UTF-16 or Windows-1252."),
+]
+TextColumn = Annotated[
+    str, Option("--text-column", metavar="NAME", help="The column or JSON field with the text.")
+]
+IdColumn = Annotated[
+    str | None,
+    Option(
+        "--id-column",
+        metavar="NAME",
+        help="The one with the document's id.  [default: id if there is one, or else FILE:LINE]",
+    ),
+]
+OutputFormat = Annotated[
+    str, Option("--format", metavar="parquet|jsonl", help="The format of the output.")
+]
+KeepInstances = Annotated[
+    bool, Option("--keep-instances", help="Also write the ILPs, as a corpus in OUT/_instances.")
+]
+
+
+@option_groups(settings=run_settings, options=engine_options)
+def annotate(
+    text: Text,
+    out: Out,
+    *,
+    task: TaskName,
+    model: Model = None,
+    scorer: Scorer = None,
+    pipeline: Pipeline = "en_core_web_sm",
+    input_format: InputFormat = None,
+    encoding: Encoding = None,
+    text_column: TextColumn = "text",
+    id_column: IdColumn = None,
+    format: OutputFormat = "parquet",
+    keep_instances: KeepInstances = False,
+    settings: RunSettings,
+    options: Options,
+) -> None:
+    """Annotate text with semantic roles, or with entities and relations."""
+    from amortilp.text.passage import Reading
+    from amortilp_jobs.annotate.job import AnnotateJob, Recipe
+    from amortilp_jobs.runner.run import run_command
+
+    reading = Reading(input_format, encoding, text_column, id_column)
+    recipe = Recipe(task, model, scorer, pipeline)
+    run_command(AnnotateJob(text, reading, recipe, format, keep_instances), out, options, settings)

@@ -1,0 +1,225 @@
+"""The work of `annotate`: read, parse, score, solve and decode, a batch of sentences at a time."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import pyarrow as pa
+
+from amortilp.corpus.writer import CorpusWriter, add_batch, remove_shard
+from amortilp.errors import check_choice
+from amortilp.files.lines import check_encoding, refuse_pipe
+from amortilp.files.location import Location
+from amortilp.tasks.loading import load_task, model_digest
+from amortilp.tasks.rows import (
+    Row,
+    add_outcomes,
+    annotated_schema,
+    bare_row,
+    instance_ids,
+    sentence_row,
+)
+from amortilp.tasks.task import Task as TextTask
+from amortilp.text.batching import batched
+from amortilp.text.excerpts import Excerpt, ExcerptReader
+from amortilp.text.formats import FORMATS
+from amortilp.text.parser import DEFAULT_PIPELINE, Located, Parser, pipeline_version
+from amortilp.text.passage import Passage, Reading, at_most
+from amortilp.text.sentence import Sentence
+from amortilp_jobs.annotate.plan import find_excerpts, tasks_of
+from amortilp_jobs.runner.bundles import bundle_identity
+from amortilp_jobs.runner.job import Context, Job, Plan, Task
+
+INSTANCES = "_instances"
+
+# The engine's cost is per class per batch, so it gets many sentences at once. The parser takes
+# them in smaller steps, to keep the progress bar moving.
+_BATCH_CHARACTERS = 700_000
+_STEP_CHARACTERS = 50_000
+_ROW_CHARACTERS = 20
+_UNPARSED = "semantic roles need a parse, but HEAD is empty: parse it, or give the raw text"
+
+Found = tuple[str, Passage]
+"""A passage and the name of its file."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a worker needs to load the task and the parser."""
+
+    task: str
+    model: str | None = None
+    scorer: str | None = None
+    pipeline: str = DEFAULT_PIPELINE
+
+    def anchored(self) -> "Recipe":
+        """With absolute paths, since a cluster's workers have working folders of their own."""
+        file, colon, function = (self.scorer or "").rpartition(":")
+        return replace(
+            self,
+            model=self.model and _absolute(self.model),
+            scorer=_absolute(file) + colon + function if file.endswith(".py") else self.scorer,
+            pipeline=_absolute(self.pipeline) if Path(self.pipeline).is_dir() else self.pipeline,
+        )
+
+    def pipeline_identity(self) -> str:
+        """A folder's files count too, since training it again need not change its version."""
+        identity = f"{self.pipeline} {pipeline_version(self.pipeline)}"
+        if Path(self.pipeline).is_absolute():
+            identity += f" {bundle_identity(Location.of(self.pipeline).files())}"
+        return identity
+
+    def load_task(self) -> TextTask:
+        return load_task(self.task, self.model, self.scorer)
+
+    def load_parser(self) -> Parser:
+        # The model for relations reads no syntax, but a user's scorer may.
+        return Parser(self.pipeline, syntax=self.task == "srl" or self.scorer is not None)
+
+
+class AnnotateJob(Job):
+    kind = "annotate"
+
+    def __init__(
+        self, text: str, reading: Reading, recipe: Recipe, format: str, keep_instances: bool
+    ) -> None:
+        check_choice("output format", format, ("parquet", "jsonl"))
+        if reading.format is not None:
+            check_choice("input format", reading.format, FORMATS)
+        if reading.encoding is not None:
+            check_encoding(reading.encoding)
+        refuse_pipe(text)
+        self.source = Location.of(text)
+        self._reading, self._recipe = reading, recipe.anchored()
+        self._format, self._keep_instances = format, keep_instances
+
+    def plan(self) -> Plan:
+        recipe = self._recipe
+        settings = {
+            "task": recipe.task,
+            "model": model_digest(recipe.task, recipe.model, recipe.scorer),
+            "reading": asdict(self._reading),
+            "keep_instances": self._keep_instances,
+        }
+        schema = annotated_schema(recipe.load_task().schema)
+        excerpts = find_excerpts(self.source, self._reading)
+        if any(excerpt.format != "conllu" and not excerpt.error for excerpt in excerpts):
+            settings["pipeline"] = recipe.pipeline_identity()
+        return Plan(tasks_of(excerpts), schema, settings, "bytes", self._format)
+
+    def run(self, task: Task, context: Context) -> Iterator[pa.Table]:
+        with ExitStack() as stack:
+            corpus = None
+            if self._keep_instances:
+                corpus = stack.enter_context(CorpusWriter(context.out / INSTANCES, context.part))
+            for batch in batched(self._parsed(task, context), _characters, _BATCH_CHARACTERS):
+                yield self._annotated(batch, corpus, context)
+
+    def forget(self, out: Location, part: str) -> None:
+        remove_shard(out / INSTANCES, part)
+
+    @cached_property
+    def _task(self) -> TextTask:
+        return self._recipe.load_task()
+
+    @cached_property
+    def _parser(self) -> Parser:
+        return self._recipe.load_parser()
+
+    @cached_property
+    def _reader(self) -> ExcerptReader:
+        return ExcerptReader(self._reading)
+
+    def _found(self, excerpts: list[Excerpt]) -> Iterator[Found]:
+        for excerpt in excerpts:
+            for passage in at_most(_STEP_CHARACTERS, self._reader.passages(excerpt)):
+                if self._recipe.task == "srl" and _is_unparsed(passage.sentence):
+                    passage = replace(passage, sentence=None, error=_UNPARSED)
+                yield excerpt.file.name, passage
+
+    def _parsed(self, task: Task, context: Context) -> Iterator[tuple[Row, Sentence | None]]:
+        """Each row of the output, and the sentence that is still to be annotated in it."""
+        steps = batched(self._found(task.payload), _length, _STEP_CHARACTERS)
+        while True:
+            with context.timed("reading"):
+                step = next(steps, None)
+            if step is None:
+                break
+            for (file, passage), sentences in zip(step, self._parse(step, context), strict=True):
+                context.counts["documents"] += not passage.continues and not passage.error
+                if not sentences:
+                    yield bare_row(file, passage), None
+                for located in sentences:
+                    yield sentence_row(file, passage, located), located.sentence
+            context.advance(min(sum(map(_length, step)), task.size - context.done))
+        context.advance(task.size - context.done)
+
+    def _parse(self, step: list[Found], context: Context) -> list[list[Located]]:
+        passages = [passage for _, passage in step]
+        parsed = [[Located(0, each.sentence)] if each.sentence else [] for each in passages]
+        raw = [i for i, each in enumerate(passages) if not (each.sentence or each.error)]
+        if raw:
+            with context.timed("loading"):
+                parser = self._parser
+            with context.timed("parsing"):
+                found = parser.parse([passages[i].text for i in raw])
+            for i, sentences in zip(raw, found, strict=True):
+                parsed[i] = sentences
+        return parsed
+
+    def _annotated(
+        self,
+        batch: list[tuple[Row, Sentence | None]],
+        corpus: CorpusWriter | None,
+        context: Context,
+    ) -> pa.Table:
+        rows = [row for row, sentence in batch if sentence]
+        with context.timed("loading"):
+            task = self._task
+        with context.timed("scoring"):
+            instances = task.instances([sentence for _, sentence in batch if sentence])
+        answers = context.answer(instances.batch)
+        with context.timed("decoding"):
+            for row, annotations in zip(rows, task.decode(instances, answers), strict=True):
+                row.update(annotations)
+            add_outcomes(rows, instances, answers)
+            table = pa.Table.from_pylist([row for row, _ in batch], context.schema)
+        if corpus is not None:
+            with context.timed("writing"):
+                add_batch(corpus, instance_ids(rows, instances), instances.batch)
+        for row, _ in batch:
+            _account(row, context)
+        return table
+
+
+def _account(row: Row, context: Context) -> None:
+    if "words" in row:
+        context.counts["sentences"] += 1
+        context.counts["words"] += len(row["words"])
+    if row["status"] == "empty":
+        context.counts["empty_documents"] += 1
+    if row.get("note"):
+        context.counts["sentences_with_a_note"] += 1
+    if row.get("error"):
+        # The engine has counted a sentence whose instance failed, but never saw unreadable input.
+        report = context.example if "words" in row else context.problem
+        place = f"{row['file']}, line {row['line']}: " if row["line"] else ""
+        report(place + row["error"])
+
+
+def _is_unparsed(sentence: Sentence | None) -> bool:
+    return sentence is not None and len(sentence) > 1 and max(sentence.heads) < 0
+
+
+def _length(found: Found) -> int:
+    return len(found[1].text) + _ROW_CHARACTERS
+
+
+def _characters(parsed: tuple[Row, Sentence | None]) -> int:
+    return len(parsed[0]["text"]) + _ROW_CHARACTERS
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())

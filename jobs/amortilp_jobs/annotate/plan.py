@@ -1,0 +1,75 @@
+"""Finds the documents that `annotate` is given, and divides them into tasks."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+
+from amortilp.errors import InputError
+from amortilp.files.lines import plain_suffix
+from amortilp.files.location import File, Location
+from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
+from amortilp.text.formats import FORMATS, format_of
+from amortilp.text.passage import Reading
+from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
+from amortilp_jobs.runner.job import Task
+
+logger = logging.getLogger("amortilp")
+
+# Opening a file costs about as much as this much text, and a task's payload must stay small.
+_FILE_BYTES = 500
+_THREADS = 8
+
+
+def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
+    """Refuses input with no readable file. A bad file among others becomes a row of the output."""
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    files = [replace(file, name=storable_name(file)) for file in source.files()]
+    # Each file is read through to count its lines, and decompression runs outside the GIL.
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = list(pool.map(partial(_look_at, reading, source.is_file()), files))
+    excerpts = [excerpt for some in found for excerpt in some]
+    skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
+    remedy = f"To read any file, give --input-format: {', '.join(FORMATS)}"
+    if any(plain_suffix(name) in (".csv", ".tsv") for name in skipped):
+        remedy = f"Convert a table to JSON Lines or Parquet first. {remedy}"
+    if not excerpts:
+        names = f" ({_some(skipped)})" if skipped else ""
+        raise InputError(f"{source} holds no documents in a known format{names}. {remedy}")
+    if all(excerpt.error for excerpt in excerpts):
+        raise InputError(excerpts[0].error)
+    if skipped:
+        logger.warning("skipped what is in no known format: %s. %s", _some(skipped), remedy)
+    return excerpts
+
+
+def tasks_of(excerpts: list[Excerpt]) -> list[Task]:
+    return [_task(bundle) for bundle in bundles(excerpts, lambda e: e.file.name, _share)]
+
+
+def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
+    try:
+        format = format_of(file.location, file.name, reading, alone)
+        return excerpts_of(file, format, reading) if format else []
+    except (InputError, OSError) as error:
+        return [Excerpt(file, "", 0, error=str(error))]
+
+
+def _share(excerpt: Excerpt) -> float:
+    return (excerpt.size + _FILE_BYTES) / EXCERPT_BYTES if excerpt.is_whole else 1.0
+
+
+def _task(bundle: list[Excerpt]) -> Task:
+    first, files = bundle[0], [excerpt.file for excerpt in bundle]
+    name = bundle_name(files)
+    if not first.is_whole:
+        name += f" from {'row' if first.format == 'parquet' else 'line'} {first.first:09}"
+    # A file can become readable with no change to its stamp, as when a mount comes back.
+    failed = sum(excerpt.error is not None for excerpt in bundle)
+    identity = f"{bundle_identity(files)}-{first.stop}-{failed}"
+    return Task(name, identity, sum(excerpt.size for excerpt in bundle), bundle)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

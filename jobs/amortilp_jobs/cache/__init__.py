@@ -1,0 +1,1 @@
+"""`amortilp cache` and `amortilp prune`: looking after a cache."""

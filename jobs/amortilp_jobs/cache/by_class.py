@@ -1,0 +1,113 @@
+"""Running a function over the classes of a cache, in this process or spread over Dask."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from amortilp.cache.location import Location, check_namespace, parse_location
+from amortilp.cache.upkeep.tally import Tally
+from amortilp.errors import CacheError, InputError
+from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
+
+if TYPE_CHECKING:
+    from amortilp.cache.store import Store
+
+Counts = TypeVar("Counts", bound=Tally)
+
+_SECONDS_A_TASK = 0.25
+_SECONDS_A_CLASS = 0.002
+_SECONDS_WORTH_WORKERS = 10.0
+_TASKS_IN_FLIGHT = 1000
+
+
+@dataclass(frozen=True)
+class NamedCache:
+    """A namespace of a cache that outlives a process."""
+
+    location: Location
+    namespace: str
+
+    @classmethod
+    def of(cls, cache: str | None, namespace: str) -> "NamedCache":
+        if not cache:
+            raise InputError(
+                "name the cache with --cache or AMORTILP_CACHE: a Redis URL, or a file such as "
+                "OUT/_cache.sqlite"
+            )
+        location = parse_location(cache)
+        if location.kind == "memory":
+            raise InputError("a cache in memory ends with its job: name a Redis URL or a file")
+        check_namespace(namespace)
+        return cls(location, namespace)
+
+    def open(self, *, create: bool = False) -> "closing[Store]":
+        from amortilp.cache.store import open_store
+
+        return closing(open_store(self.location, self.namespace, create=create))
+
+    def __str__(self) -> str:
+        return f"{self.location} (namespace {self.namespace})"
+
+
+@dataclass(frozen=True)
+class ClassJob(Generic[Counts]):
+    """`function(store, key, *arguments)` treats one class. `nothing` is its counts at zero."""
+
+    cache: NamedCache
+    function: Callable[..., Counts]
+    nothing: Counts
+
+    def run(
+        self, calls: Mapping[str, tuple[Any, ...]], seconds: Mapping[str, float], where: RunSettings
+    ) -> Counts:
+        """Treat each class with its arguments. `seconds` is a rough guess at each one's cost."""
+        tasks = [[(key, *calls[key]) for key in keys] for keys in _grouped(seconds)]
+        brief = sum(seconds.values()) < _SECONDS_WORTH_WORKERS
+        workers = min(where.workers or (1 if brief else allotted_cpus()), len(tasks))
+        if where.scheduler is None and workers <= 1:
+            return sum(map(self.run_task, tasks), self.nothing)
+        return sum(self._on_dask(tasks, workers, where.scheduler), self.nothing)
+
+    def run_task(self, calls: Sequence[tuple[Any, ...]]) -> Counts:
+        with self.cache.open() as store:
+            return sum((self.function(store, *call) for call in calls), self.nothing)
+
+    def _on_dask(
+        self, tasks: Sequence[Sequence[tuple[Any, ...]]], workers: int, scheduler: str | None
+    ) -> Iterator[Counts]:
+        from distributed import KilledWorker, as_completed
+
+        from amortilp_jobs.runner.cluster import connect
+        from amortilp_jobs.runner.sharing import check_cache_shared
+
+        with connect(workers, scheduler) as client:
+            if scheduler is not None:
+                check_cache_shared(client, self.cache.location, self.cache.namespace)
+            # A priority, so that on a cluster busy with a long job these do not wait for its end.
+            futures = (client.submit(self.run_task, task, pure=False, priority=1) for task in tasks)
+            running = as_completed(list(islice(futures, _TASKS_IN_FLIGHT)), loop=client.loop)
+            for future in running:
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    raise CacheError(
+                        f"workers keep dying on a class of {self.cache}, perhaps for lack of "
+                        "memory. The cache is whole: try again with a smaller --sample"
+                    ) from None
+                future.release()
+                running.update(list(islice(futures, 1)))
+
+
+def _grouped(seconds: Mapping[str, float]) -> Iterator[list[str]]:
+    """The costliest classes first and alone, and the small ones several to a task."""
+    keys, cost = [], 0.0
+    for key in sorted(seconds, key=lambda key: -seconds[key]):
+        keys.append(key)
+        cost += seconds[key] + _SECONDS_A_CLASS
+        if cost >= _SECONDS_A_TASK:
+            yield keys
+            keys, cost = [], 0.0
+    if keys:
+        yield keys

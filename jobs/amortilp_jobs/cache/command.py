@@ -1,0 +1,150 @@
+"""`amortilp cache`: look at a cache, check it, empty it and move it."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.engine.options import Options
+from amortilp.errors import InputError
+from amortilp.files.location import Location
+from amortilp_jobs import terminal
+from amortilp_jobs.cache.by_class import NamedCache
+from amortilp_jobs.cache.verify import Seed, verify
+from amortilp_jobs.options import Cache, Json, Namespace, Solver
+
+if TYPE_CHECKING:
+    from amortilp.cache.upkeep.statistics import Statistics
+
+app = typer.Typer(
+    help="Look at a cache, check it, empty it or move it.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+File = Annotated[str, Argument(metavar="FILE", help="A Parquet file: a path or a URL.")]
+
+
+@app.command()
+def stats(
+    cache: Cache = None, namespace: Namespace = DEFAULT_NAMESPACE, as_json: Json = False
+) -> None:
+    """Count a cache's classes, entries and bytes."""
+    from amortilp.cache.upkeep.statistics import gather_statistics
+
+    named = NamedCache.of(cache, namespace)
+    with named.open() as store:
+        statistics = gather_statistics(store)
+    if as_json:
+        about = {"cache": str(named.location), "namespace": namespace}
+        terminal.show(json.dumps(about | asdict(statistics), indent=2))
+    else:
+        terminal.show(_describe(named, statistics))
+
+
+app.command()(verify)
+
+
+@app.command()
+def clear(
+    cache: Cache = None,
+    namespace: Namespace = DEFAULT_NAMESPACE,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
+) -> None:
+    """Remove every entry of one namespace, and nothing else."""
+    from amortilp.cache.upkeep.scanning import class_sizes
+
+    named = NamedCache.of(cache, namespace)
+    with named.open() as store:
+        keys, entries = store.class_keys(), sum(class_sizes(store).values())
+        what = f"{entries:,} entries in {len(keys):,} classes from {named}"
+        if keys and not yes and sys.stdin.isatty():
+            typer.confirm(terminal.printable(f"Remove {what}?"), abort=True)
+        store.delete(keys)
+    terminal.show(f"Removed {what}")
+
+
+@app.command()
+def export(file: File, cache: Cache = None, namespace: Namespace = DEFAULT_NAMESPACE) -> None:
+    """Write a cache to a Parquet file."""
+    from amortilp.cache.upkeep.exporting import export_cache
+
+    named, target = NamedCache.of(cache, namespace), Location.of(file)
+    _check_replaceable(target)
+    with named.open() as store:
+        Location(target.url.rpartition("/")[0] or "/").make_folder()
+        with target.replacing() as opened:
+            counts = export_cache(store, opened)
+    left_out = f"; left out {counts.damaged:,} damaged" if counts.damaged else ""
+    terminal.show(
+        f"Exported {counts.entries:,} entries in {counts.classes:,} classes to {target}{left_out}"
+    )
+
+
+@app.command("import")
+def import_(
+    file: File,
+    cache: Cache = None,
+    namespace: Namespace = DEFAULT_NAMESPACE,
+    sample: Annotated[
+        int, Option("--sample", metavar="N", min=0, help="How many entries to solve again.")
+    ] = 100,
+    everything: Annotated[bool, Option("--all", help="Solve every entry again.")] = False,
+    seed: Seed = None,
+    solver: Solver = Options.solver,
+) -> None:
+    """Add the entries of an exported file to a cache. One wrong entry refuses the whole file."""
+    from amortilp.cache.upkeep.importing import ExportedFile
+    from amortilp.solvers import check_solver
+
+    named, source = NamedCache.of(cache, namespace), Location.of(file)
+    check_solver(Options(solver=solver).solver)
+    if not source.is_file():
+        raise InputError(f"{source} is not a file: give one from `amortilp cache export`")
+    with source.open() as opened:
+        exported = ExportedFile(opened, str(source))
+        with named.open(create=True) as store:
+            solved = exported.check(sys.maxsize if everything else sample, solver, seed)
+            counts = exported.copy_to(store)
+    terminal.show(
+        f"Imported {counts.added:,} entries into {named}; {counts.already_there:,} were already "
+        f"there, and {solved:,} were solved again as a check"
+    )
+
+
+def _check_replaceable(target: Location) -> None:
+    from amortilp.cache.upkeep.exporting import is_export
+
+    if not target.exists():
+        return
+    if target.is_file():
+        with target.open() as existing:
+            if is_export(existing):
+                return
+    raise InputError(f"{target} exists and is not an exported cache: name another file")
+
+
+def _describe(cache: NamedCache, statistics: "Statistics") -> str:
+    lines = [
+        str(cache),
+        f"  {statistics.entries:,} entries with {statistics.solutions:,} solutions in "
+        f"{statistics.classes:,} classes, {statistics.bytes / 1e6:,.1f} MB",
+    ]
+    lines += [f"  {count:,} by {solver}" for solver, count in statistics.by_solver.items()]
+    if statistics.damaged_entries or statistics.damaged_classes:
+        lines.append(
+            f"  damaged: {statistics.damaged_entries:,} entries and {statistics.damaged_classes:,} "
+            "classes (`amortilp cache verify --drop` removes them)"
+        )
+    if statistics.largest_classes:
+        lines += ["", "  Largest classes   variables      rows     entries   solutions        MB"]
+    lines += [
+        f"  {each.key[:12]:<15}{each.variables:>12,}{each.rows:>10,}{each.entries:>12,}"
+        f"{each.solutions:>12,}{each.bytes / 1e6:>10,.1f}"
+        for each in statistics.largest_classes
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,107 @@
+"""`amortilp cache verify`: solve a sample of a cache's entries again."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.engine.options import Options
+from amortilp_jobs import terminal
+from amortilp_jobs.cache.by_class import ClassJob, NamedCache
+from amortilp_jobs.options import Cache, Json, Namespace, Scheduler, Solver, TimeLimit, Workers
+from amortilp_jobs.runner.settings import RunSettings
+
+if TYPE_CHECKING:
+    from amortilp.cache.upkeep.verification import Verified
+
+Seed = Annotated[
+    int | None,
+    Option("--seed", metavar="N", min=0, help="Decides the sample.  [default: a new one]"),
+]
+
+_SECONDS_A_SOLVE = 0.02
+_SECONDS_A_CHECK = 2e-5
+_FAULTS_SHOWN = 10
+
+
+def verify(
+    cache: Cache = None,
+    namespace: Namespace = DEFAULT_NAMESPACE,
+    sample: Annotated[
+        int, Option("--sample", metavar="N", min=0, help="How many entries to solve again.")
+    ] = 1000,
+    everything: Annotated[bool, Option("--all", help="Solve every entry again.")] = False,
+    drop: Annotated[bool, Option("--drop", help="Remove what is wrong or damaged.")] = False,
+    seed: Seed = None,
+    solver: Solver = Options.solver,
+    time_limit: TimeLimit = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Check every entry's checksum and feasibility, and a sample's solutions and margins.
+
+    Exits with 1 if it finds an entry that is wrong or damaged, or cannot decide one.
+    """
+    from amortilp.cache.upkeep.scanning import class_sizes
+    from amortilp.cache.upkeep.verification import Verified, VerifyOptions, verify_class
+    from amortilp.solvers import check_solver
+
+    named, where = NamedCache.of(cache, namespace), RunSettings(workers, scheduler)
+    check_solver(Options(solver=solver, time_limit=time_limit).solver)
+    seed = secrets.randbits(32) if seed is None else seed
+    options = VerifyOptions(solver, time_limit, seed, drop)
+    with named.open() as store:
+        sizes = class_sizes(store)
+    if not sizes:
+        terminal.say(f"Warning: {named} is empty, so nothing is checked")
+    shares = sizes if everything else _share_out(sample, sizes, seed)
+    seconds = {key: shares[key] * _SECONDS_A_SOLVE + sizes[key] * _SECONDS_A_CHECK for key in sizes}
+    calls = {key: (share, options) for key, share in shares.items()}
+    verified = ClassJob(named, verify_class, Verified()).run(calls, seconds, where)
+
+    if as_json:
+        terminal.show(json.dumps({**asdict(verified), "dropped": drop, "seed": seed}, indent=2))
+    else:
+        terminal.show(_summary(named, verified, dropped=drop))
+    if verified.has_faults or verified.undecided:
+        raise typer.Exit(1)
+
+
+def _share_out(sample: int, sizes: Mapping[str, int], seed: int) -> dict[str, int]:
+    """How many entries of each class a uniform sample of the whole cache takes."""
+    import numpy as np
+
+    counts = np.array(list(sizes.values()), np.int64)
+    drawn = min(sample, int(counts.sum()))
+    shares = np.random.default_rng(seed).multivariate_hypergeometric(counts, drawn)
+    return dict(zip(sizes, shares.tolist(), strict=True))
+
+
+def _summary(cache: NamedCache, verified: "Verified", *, dropped: bool) -> str:
+    lines = [
+        f"Checked {verified.entries:,} entries in {verified.classes:,} classes of {cache}, "
+        f"and solved {verified.solved_again:,} again",
+        f"  {len(verified.wrong):,} wrong, {len(verified.undecided):,} undecided; damaged: "
+        f"{verified.damaged:,} entries and {verified.damaged_classes:,} classes",
+    ]
+    for verdict, faults in [("wrong", verified.wrong), ("undecided", verified.undecided)]:
+        lines += [
+            f"  {verdict}: entry by {fault.solver}, class {fault.class_key[:12]}: {fault.reason}"
+            for fault in faults[:_FAULTS_SHOWN]
+        ]
+    if verified.has_faults:
+        lines.append(
+            "The wrong and damaged ones are removed." if dropped else "--drop removes them."
+        )
+    if verified.wrong:
+        lines.append(
+            "A wrong entry may have proved wrong answers: check the whole cache with --all, and "
+            "solve again what was answered from it."
+        )
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""`amortilp demo`, and the corpora that it solves."""

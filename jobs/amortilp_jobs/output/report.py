@@ -1,0 +1,162 @@
+"""`_report.json`: the figures of a whole output, added up from its parts' receipts."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import amortilp
+from amortilp.corpus.formats import FORMAT, FORMAT_KEY, map_files, read_json, write_json
+from amortilp.engine.counters import Counters
+from amortilp.files.location import Location
+from amortilp_jobs.output.manifest import Expected, Manifest
+from amortilp_jobs.output.parts import ForeignFile, Receipt, failure_name, read_receipt
+
+REPORT = "_report.json"
+FAILED_AUDIT = "_failed-audit.json"
+PROBLEMS_KEPT = 100
+
+
+@dataclass(frozen=True)
+class Missing:
+    """A part that is not there. `error` is None if its task has not failed, only not finished."""
+
+    part: str
+    input: str
+    error: str | None
+
+
+@dataclass
+class Run:
+    """The latest run, which may have done only some of the parts. An `error` cut it short."""
+
+    seconds: float
+    workers: int
+    cache: str
+    instances: int
+    counts: dict[str, int]
+    parts_written: int
+    parts_kept: int
+    warnings: list[str]
+    error: str | None
+
+
+@dataclass
+class Report:
+    manifest: Manifest
+    parts: int = 0
+    counters: Counters = field(default_factory=Counters)
+    counts: Counter[str] = field(default_factory=Counter)
+    problems: list[str] = field(default_factory=list)
+    inference_steps: set[str] = field(default_factory=set)
+    missing: list[Missing] = field(default_factory=list)
+    failed_audit: str | None = None
+    run: Run | None = None
+
+    @classmethod
+    def of(
+        cls,
+        manifest: Manifest,
+        parts: Iterable[Expected],
+        receipts: Mapping[str, Receipt],
+        errors: Mapping[str, str],
+    ) -> "Report":
+        report = cls(manifest)
+        for expected in parts:
+            report.parts += 1
+            receipt = receipts.get(expected.part)
+            if receipt is None or receipt.identity != expected.identity:
+                error = errors.get(expected.part)
+                report.missing.append(Missing(expected.part, expected.input, error))
+                continue
+            report.counters.add(receipt.counters)
+            report.counts.update(receipt.counts)
+            report.inference_steps.update(receipt.inference_steps)
+            report.problems += receipt.problems[: PROBLEMS_KEPT - len(report.problems)]
+        return report
+
+    @classmethod
+    def gather(
+        cls,
+        out: Location,
+        manifest: Manifest,
+        receipts: Mapping[str, Receipt] | None = None,
+        errors: Mapping[str, str] | None = None,
+    ) -> "Report":
+        """Look in the folder for whichever receipts and errors are not given."""
+        receipts, errors, names = dict(receipts or {}), dict(errors or {}), set(out.names())
+        unknown = [entry.part for entry in manifest.parts if entry.part not in receipts]
+        present = [part for part in unknown if part in names]
+        for receipt in filter(None, map_files(lambda part: _receipt(out, part), present, out)):
+            receipts[receipt.part] = receipt
+        for part in unknown:
+            if failure_name(part) in names and (failure := read_json(out / failure_name(part))):
+                errors.setdefault(part, failure["error"])
+        report = cls.of(manifest, manifest.parts, receipts, errors)
+        report.failed_audit = failed_audit(out) if FAILED_AUDIT in names else None
+        return report
+
+    @property
+    def seconds(self) -> float:
+        return self.run.seconds if self.run else 0.0
+
+    @property
+    def time_shares(self) -> dict[str, float]:
+        """Each step's share of the workers' time, with the engine's steps as one, `inference`."""
+        total = sum(self.counters.seconds.values()) or 1.0
+        shares: dict[str, float] = {}
+        for step, seconds in self.counters.seconds.items():
+            name = "inference" if step in self.inference_steps else step
+            shares[name] = shares.get(name, 0.0) + seconds / total
+        return shares
+
+    @property
+    def error(self) -> str | None:
+        return (self.run.error if self.run else None) or self.failed_audit
+
+    @property
+    def exit_status(self) -> int:
+        by_status = self.counters.by_status
+        faults = by_status["invalid"] + by_status["unsolved"] + self.counts["problems"]
+        return 1 if faults or self.missing or self.error else 0
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            FORMAT_KEY: FORMAT,
+            "version": amortilp.__version__,
+            "kind": self.manifest.kind,
+            "input": self.manifest.input,
+            "options": self.manifest.options,
+            "complete": not self.missing,
+            "parts": self.parts,
+            **self.counters.to_json(),
+            "time_shares": self.time_shares,
+            "counts": dict(self.counts),
+            "problems": self.problems,
+            "missing": [asdict(missing) for missing in self.missing],
+            "failed_audit": self.failed_audit,
+            "run": asdict(self.run) if self.run else None,
+        }
+
+    def write(self, out: Location) -> None:
+        write_json(out / REPORT, self.to_json())
+
+
+def last_run(out: Location) -> Run | None:
+    """The run that wrote the present report, if it ended well."""
+    stored = (read_json(out / REPORT) or {}).get("run")
+    if not stored or stored["error"]:
+        return None
+    return Run(**{name: stored[name] for name in Run.__dataclass_fields__})
+
+
+def failed_audit(out: Location) -> str:
+    """What the audit that left `FAILED_AUDIT` in this folder found."""
+    return str((read_json(out / FAILED_AUDIT) or {}).get("error", "audit failed"))
+
+
+def _receipt(out: Location, part: str) -> Receipt | None:
+    try:
+        return read_receipt(out, part)
+    except ForeignFile:
+        return None

@@ -1,0 +1,1 @@
+"""`amortilp report`: the figures of an output."""

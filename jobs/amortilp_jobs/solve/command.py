@@ -1,0 +1,61 @@
+"""`amortilp solve`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from amortilp.engine.options import Options
+from amortilp_jobs.options import (
+    IdColumn,
+    ScoresColumn,
+    StructureColumn,
+    engine_options,
+    option_groups,
+    run_settings,
+)
+from amortilp_jobs.runner.settings import RunSettings
+
+if TYPE_CHECKING:
+    from amortilp.corpus.layout import Columns
+    from amortilp_jobs.runner.job import Job
+
+
+@option_groups(options=engine_options, settings=run_settings)
+def solve(
+    corpus: Annotated[
+        str, Argument(metavar="CORPUS", help="Parquet shards, or MPS or LP files: a path or a URL.")
+    ],
+    out: Annotated[str, Argument(metavar="OUT", help="The folder for the answers.")],
+    settings: RunSettings,
+    options: Options,
+    id_column: IdColumn = "id",
+    structure_column: StructureColumn = "structure",
+    scores_column: ScoresColumn = "scores",
+    part_rows: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="The most rows in a task: fewer suit hard instances.  [default: 10000 to 50000]",
+        ),
+    ] = None,
+) -> None:
+    """Solve every instance of a corpus exactly.
+
+    Run it again to resume: finished parts are kept, and whatever is missing, unsolved or out of
+    date is done anew.
+    """
+    from amortilp.corpus.layout import Columns
+    from amortilp_jobs.runner.run import run_command
+
+    columns = Columns(id_column, structure_column, scores_column)
+    run_command(choose_job(corpus, columns, part_rows), out, options, settings)
+
+
+def choose_job(corpus: str, columns: "Columns", part_rows: int | None) -> "Job":
+    from amortilp.files.location import Location
+    from amortilp_jobs.solve.corpus_job import SolveJob
+    from amortilp_jobs.solve.mps_job import ModelFilesJob, model_files_in
+
+    if model_files_in(Location.of(corpus)):
+        return ModelFilesJob(Location.of(corpus))
+    return SolveJob(corpus, columns, part_rows)

@@ -1,0 +1,86 @@
+"""The main job: a Parquet corpus in, a row of answers for each instance out."""
+
+import os
+import time
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import pyarrow as pa
+
+from amortilp.corpus.layout import Columns
+from amortilp.corpus.output import output_batch, output_schema
+from amortilp.corpus.ranges import RowRange
+from amortilp.corpus.reader import InstanceReader
+from amortilp.corpus.structures import StructureTable
+from amortilp.corpus.survey import Shard, structures_folder, survey
+from amortilp.errors import InputError
+from amortilp.files.location import Location
+from amortilp_jobs.runner.job import PROBLEMS_KEPT, Context, Job, Plan, Task
+
+
+class SolveJob(Job):
+    kind = "solve"
+
+    def __init__(
+        self,
+        corpus: str | os.PathLike[str] | Location,
+        columns: Columns | None = None,
+        part_rows: int | None = None,
+    ) -> None:
+        if part_rows is not None and part_rows < 1:
+            raise InputError(f"--part-rows must be at least 1, not {part_rows}")
+        self.source = Location.of(corpus)
+        self._columns = columns or Columns()
+        self._part_rows = part_rows
+        self._origins: dict[str, str] = {}
+        self._structures_digest = ""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Each worker reads the structures itself: they never pass through the scheduler."""
+        return {name: value for name, value in vars(self).items() if name != "_reader"}
+
+    def plan(self) -> Plan:
+        found = survey(self.source, self._columns, self._part_rows)
+        self._origins, self._structures_digest = found.origins, found.structures.digest()
+        self._reader = InstanceReader(found.structures, self._columns)
+        tasks = [task for shard in found.shards for task in _tasks_of(shard)]
+        # With no rows at all, an empty part still gives readers the output's columns.
+        nothing = Task(found.shards[0].file.name, identity="empty", size=0)
+        settings = {"structures": self._structures_digest, "columns": vars(self._columns)}
+        return Plan(tasks or [nothing], output_schema(found.given), settings)
+
+    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch]:
+        if not task.size:
+            return
+        rows: RowRange = task.payload
+        first_row, started = rows.start, time.perf_counter()
+        for batch, arrays in self._reader.read(rows):
+            context.counters.add_seconds("reading", time.perf_counter() - started)
+            answers = context.answer(batch, len(batch))
+            with context.timed("writing"):
+                given = {new: arrays[old] for new, old in self._origins.items() if old in arrays}
+                records = output_batch(context.schema, given, batch, answers)
+            for row in sorted(answers.errors)[:PROBLEMS_KEPT]:
+                where = f"{rows.file.name}, row {first_row + row} (id {given['id'][row].as_py()!r})"
+                context.example(f"{where}: {answers.errors[row]}")
+            yield records
+            first_row, started = first_row + len(batch), time.perf_counter()
+
+    def close(self) -> None:
+        if "_reader" in vars(self):
+            self._reader.close()
+
+    @cached_property
+    def _reader(self) -> InstanceReader:
+        folder = structures_folder(self.source)
+        structures = StructureTable(folder)
+        if structures.digest() != self._structures_digest:
+            raise InputError(f"{folder} changed while the job was running; run the job again")
+        return InstanceReader(structures, self._columns)
+
+
+def _tasks_of(shard: Shard) -> list[Task]:
+    if shard.error:
+        return [Task(shard.file.name, shard.file.stamp, size=0, error=shard.error)]
+    return [Task(rows.name, shard.file.stamp, len(rows), rows) for rows in shard.ranges]

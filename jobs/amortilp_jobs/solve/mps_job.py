@@ -1,0 +1,115 @@
+"""`amortilp solve` on MPS and LP files: a file is an instance."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from amortilp.arrays import offsets_of
+from amortilp.corpus.output import output_batch, output_schema
+from amortilp.engine.batch import Batch
+from amortilp.errors import InputError
+from amortilp.files.lines import plain_suffix, read_text
+from amortilp.files.location import File, Location
+from amortilp.model.structure import Structure
+from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
+from amortilp_jobs.runner.job import Context, Job, Plan, Task
+
+if TYPE_CHECKING:
+    from amortilp.model.files import Model, ModelReader
+
+SUFFIXES = (".mps", ".lp")
+
+# Tasks are small, since a file may well need the solver.
+_TASK_FILES = 64
+_TASK_BYTES = 256 << 10
+_KEY_DIGITS = 16
+
+
+def model_files_in(source: Location) -> list[File]:
+    """The MPS and LP files here; none if it is a Parquet corpus."""
+    # Most corpora are known by their structures, which spares listing a large one twice.
+    if not source.exists() or (not source.is_file() and (source / "_structures").exists()):
+        return []
+    files = source.files()
+    if any(plain_suffix(file.name) == ".parquet" for file in files):
+        return []
+    return [file for file in files if plain_suffix(file.name) in SUFFIXES]
+
+
+class ModelFilesJob(Job):
+    kind = "solve"
+
+    def __init__(self, source: Location) -> None:
+        self.source = source
+
+    def plan(self) -> Plan:
+        files = model_files_in(self.source)
+        if len(files) == 1:
+            _read(_new_reader(), files[0], str(files[0].location))
+        tasks = [
+            Task(bundle_name(bundle), bundle_identity(bundle), len(bundle), bundle)
+            for bundle in bundles(files, storable_name, _share)
+        ]
+        given = pa.schema([("id", pa.string()), ("structure", pa.string())])
+        return Plan(tasks, output_schema(given))
+
+    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch]:
+        names = [storable_name(file) for file in task.payload]
+        models: dict[int, Model] = {}
+        errors: dict[int, str] = {}
+        with context.timed("reading"):
+            for row, file in enumerate(task.payload):
+                try:
+                    models[row] = _read(self._reader, file, names[row])
+                except InputError as error:
+                    errors[row] = str(error)
+        batch, constants = _batch_of(models, errors)
+        answers = context.answer(batch, task.size)
+        for row, reason in sorted(answers.errors.items()):
+            context.example(reason if row in errors else f"{names[row]}: {reason}")
+        keys = [
+            models[row].structure.class_key[:_KEY_DIGITS] if row in models else None
+            for row in range(len(names))
+        ]
+        given = {"id": pa.array(names, pa.string()), "structure": pa.array(keys, pa.string())}
+        answers = replace(answers, objective=answers.objective + constants)
+        yield output_batch(context.schema, given, batch, answers)
+
+    @cached_property
+    def _reader(self) -> "ModelReader":
+        return _new_reader()
+
+
+def _new_reader() -> "ModelReader":
+    from amortilp.model.files import ModelReader
+
+    return ModelReader()
+
+
+def _read(reader: "ModelReader", file: File, name: str) -> "Model":
+    text = read_text(file.location)
+    try:
+        return reader.read(text, plain_suffix(file.name))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _batch_of(models: "dict[int, Model]", errors: dict[int, str]) -> tuple[Batch, np.ndarray]:
+    """A row a file, and each row's constant."""
+    n_rows = len(models) + len(errors)
+    index, lengths = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)
+    constants = np.zeros(n_rows)
+    numbers: dict[Structure, int] = {}
+    for row, model in models.items():
+        index[row] = numbers.setdefault(model.structure, len(numbers))
+        lengths[row], constants[row] = len(model.scores), model.constant
+    scores = np.concatenate([np.zeros(0), *(model.scores for model in models.values())])
+    return Batch(list(numbers), index, offsets_of(lengths), scores, errors), constants
+
+
+def _share(file: File) -> float:
+    return max(1 / _TASK_FILES, file.size / _TASK_BYTES)

@@ -1,0 +1,1 @@
+"""`amortilp train`: from labelled data to a model folder."""

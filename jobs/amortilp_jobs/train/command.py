@@ -1,0 +1,171 @@
+"""`amortilp train`: from labelled data to a model folder."""
+
+import time
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import amortilp
+from amortilp.errors import InputError, check_choice
+from amortilp_jobs import terminal
+from amortilp_jobs.options import Quiet, Scheme, Solver
+from amortilp_jobs.runner.progress import amount
+
+if TYPE_CHECKING:
+    from amortilp.learn.estimators import Estimator
+
+TASKS = ("relations", "srl", "multilabel")
+
+# The options that each learner takes, with the estimator's name for each.
+_STRUCTURED = {"--epsilon": "epsilon", "--epochs": "max_epochs"}
+LEARNERS = {
+    "dcd": {**_STRUCTURED, "--C": "C", "--gap": "tol"},
+    "perceptron": _STRUCTURED,
+    "independent": {},
+}
+
+
+def train(
+    data: Annotated[str, Argument(metavar="DATA", help="Labelled data: a file or a folder.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="The folder to write the model to.")],
+    task: Annotated[str, Option("--task", metavar="|".join(TASKS), help="What DATA holds.")],
+    learner: Annotated[
+        str,
+        Option(
+            "--learner",
+            metavar="|".join(LEARNERS),
+            help="A structured SVM, an averaged perceptron, or classifiers trained apart.",
+        ),
+    ] = "dcd",
+    test: Annotated[
+        str | None,
+        Option("--test", metavar="FILE", help="Test data.  [default: DATA's own, or a fifth]"),
+    ] = None,
+    epsilon: Annotated[
+        str | None,
+        Option(
+            "--epsilon",
+            metavar="X|adaptive",
+            help="Approximate reuse while training; adaptive shrinks it to 0.  [default: 0]",
+        ),
+    ] = None,
+    scheme: Scheme = "auto",
+    solver: Solver = "highs",
+    C: Annotated[
+        float | None,
+        Option("--C", "-C", metavar="X", help="dcd: the weight of the loss.  [default: 0.1]"),
+    ] = None,
+    gap: Annotated[
+        float | None,
+        Option("--gap", metavar="SHARE", help="dcd: the duality gap to reach.  [default: 0.001]"),
+    ] = None,
+    epochs: Annotated[
+        int | None,
+        Option("--epochs", metavar="N", help="The most epochs.  [default: dcd 500, perceptron 12]"),
+    ] = None,
+    labels: Annotated[
+        str | None,
+        Option(
+            "--labels",
+            metavar="N|FILE.xml",
+            help="ARFF: the labels are the last N attributes, or those in Mulan's XML file.",
+        ),
+    ] = None,
+    seed: Annotated[int, Option("--seed", min=0, metavar="N", help="Seeds the learner.")] = 0,
+    quiet: Quiet = False,
+) -> None:
+    """Train a model for a task, test it, and write it to the folder MODEL."""
+    from amortilp.learn.repeatable import private_engine
+    from amortilp.solvers import check_solver
+    from amortilp_jobs.train import model_folder
+
+    check_choice("task", task, TASKS)
+    if labels is not None and task != "multilabel":
+        raise InputError("--labels applies only to --task multilabel")
+    flags = {"--epsilon": _epsilon(epsilon), "--epochs": epochs, "--C": C, "--gap": gap}
+    estimator = _estimator(learner, flags, scheme=scheme, solver=solver, random_state=seed)
+    check_solver(solver)
+    folder = model_folder.local_folder(model)
+    model_folder.check_destination(folder)
+
+    say = (lambda text: None) if quiet else terminal.say
+    started = time.perf_counter()
+    training = import_module(f"amortilp.tasks.{task}.training")
+    train_data, test_data = training.load(data, test, **({"labels": labels} if labels else {}))
+    if not len(test_data):
+        raise InputError(f"{data} has too few sentences to hold some out for testing; give --test")
+    say(f"Training on {len(train_data):,} inputs, with {len(test_data):,} to test on.")
+    report: dict[str, Any] = {"version": amortilp.__version__, "task": task, "learner": learner}
+    with private_engine(scheme, solver) as engine:
+        if estimator is None:
+            trained = training.independent(train_data, seed)
+            report |= {"options": {"random_state": seed}, **_WITHOUT_INFERENCE}
+        else:
+            examples, finish = training.examples(train_data, seed)
+            options = estimator.get_params()
+            del options["verbose"]
+            estimator.set_params(verbose=lambda epoch: say(str(epoch))).fit(examples)
+            trained = finish(estimator.coef_)
+            report |= {"options": options, **estimator.report_}
+        figures = training.evaluate(trained, test_data, engine)
+    report |= {
+        "f1": figures["f1"],
+        "test": figures,
+        "train_size": len(train_data),
+        "test_size": len(test_data),
+        "wall_seconds": time.perf_counter() - started,
+    }
+    model_folder.write(folder, trained.save, report)
+    terminal.show(_summary(report, folder))
+
+
+_WITHOUT_INFERENCE = {
+    "instances": 0,
+    "solver_instances": 0,
+    "primal_objective": None,
+    "duality_gap": None,
+}
+
+
+def _epsilon(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def _estimator(learner: str, flags: dict[str, Any], **shared: Any) -> "Estimator | None":
+    """The structured learner, with its options checked; None for `independent`."""
+    from amortilp.engine.options import Options
+    from amortilp.learn.estimators import StructuredPerceptron, StructuredSVM, check_params
+
+    check_choice("learner", learner, LEARNERS)
+    Options(scheme=shared["scheme"], solver=shared["solver"])
+    given = {flag: value for flag, value in flags.items() if value is not None}
+    if unused := [flag for flag in given if flag not in LEARNERS[learner]]:
+        raise InputError(f"{unused[0]} does not apply to --learner {learner}; leave it out")
+    if learner == "independent":
+        return None
+    kind = StructuredSVM if learner == "dcd" else StructuredPerceptron
+    estimator = kind(**{LEARNERS[learner][flag]: value for flag, value in given.items()}, **shared)
+    check_params(estimator)
+    return estimator
+
+
+def _summary(report: dict[str, Any], model: Path) -> str:
+    lines = []
+    if report["instances"]:
+        calls, solved = report["instances"], report["solver_instances"]
+        lines.append(
+            f"{amount(report['epochs'], 'epochs')} in {report['training_seconds']:.1f} s. "
+            f"Of {calls:,} inference calls, {solved:,} ({solved / calls:.1%}) reached the solver."
+        )
+    if report["primal_objective"] is not None:
+        lines.append(
+            f"Primal objective {report['primal_objective']:.6g}, "
+            f"duality gap {report['duality_gap']:.3%}."
+        )
+    figures = ", ".join(f"{name} {value:.1f}" for name, value in report["test"].items())
+    return "\n".join([*lines, f"Test: {figures}.", f"Wrote {model}."])

@@ -1,0 +1,1 @@
+"""Where a cache is kept: memory, SQLite or Redis."""

@@ -1,0 +1,1 @@
+"""Looking after a cache: statistics, pruning, verifying, exporting and importing."""
