@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,15 +30,15 @@ def allocating_kernel(function: Function) -> Function:
 def _compile(function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # If no folder is writable, each process compiles for itself.
-        compiled._cache = _FolderCache(function)
+        compiled._cache = _PackageCache(function)
     return cast(Function, compiled)
 
 
-class _FolderCache(FunctionCache):
-    """A cache that goes stale when any source file beside the kernel changes.
+class _PackageCache(FunctionCache):
+    """A cache that goes stale when any source file of the package changes.
 
     numba's own watches only the kernel's file, so after an upgrade a kernel could keep running
-    the old code of another that it calls. Kernels call only kernels of their own folder.
+    the old code of another that it calls, or an old constant.
     """
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -51,10 +52,10 @@ class _FolderCache(FunctionCache):
             super().save_overload(sig, data)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        folder = Path(self._py_func.__code__.co_filename).parent
-        return super()._index_key(signature, codegen), _last_change(folder)
+        return super()._index_key(signature, codegen), _package_digest()
 
 
 @cache
-def _last_change(folder: Path) -> int:
-    return max((path.stat().st_mtime_ns for path in folder.glob("*.py")), default=0)
+def _package_digest() -> str:
+    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    return sha256(b"\0".join(path.read_bytes() for path in sources)).hexdigest()
