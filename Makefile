@@ -11,11 +11,11 @@ test: lint redis
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 test-valkey: $(VENV)/.installed-dev
-	tests/get-server.sh valkey $(VENV)/servers
+	tests/support/get-server.sh valkey $(VENV)/servers
 	AMORTILP_TEST_SERVER=valkey $(BIN)/pytest --numprocesses 2 tests/cache
 
 redis: | $(BIN)/pip
-	tests/get-server.sh redis $(VENV)/servers
+	tests/support/get-server.sh redis $(VENV)/servers
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/learning.md.
+"""The tables and the plot of docs/guides/learning.md.
 
     python benchmarks/learning.py calls --relations CONLL04 --multilabel SCENE
     python benchmarks/learning.py speed --relations CONLL04 --plot docs/learning.png

@@ -23,7 +23,7 @@ from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
 from amortilp.model.structure import definition_of
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from pruning import rows_of
 
 from servers import RedisServer

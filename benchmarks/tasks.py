@@ -1,4 +1,4 @@
-"""Prints the tables in docs/tasks.md: the shipped models' accuracy on held-out sentences.
+"""Prints the tables in docs/guides/tasks.md: the shipped models' accuracy on held-out sentences.
 
 It fails if amortized and plain solving reach different objectives on any instance.
 """

@@ -41,7 +41,7 @@ def refusal_of(url):
 def documented_acl_user():
     (rule,) = [
         line.split()[2:]
-        for line in (ROOT / "docs/cache.md").read_text().splitlines()
+        for line in (ROOT / "docs/reference/cache.md").read_text().splitlines()
         if line.startswith("ACL SETUSER")
     ]
     return ["--user", "alice", *(word.replace("PASSWORD", PASSWORD) for word in rule[1:])]

@@ -325,7 +325,7 @@ def test_input_and_output_at_urls(capsys, tmp_path, corpus, out):
 
 
 def test_the_manuals_example(capsys, monkeypatch, tmp_path, out):
-    manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/formats.md").read_text()
     monkeypatch.chdir(tmp_path)
     exec(manual.partition("```python")[2].partition("```")[0], {})
     assert solve_here(capsys, "corpus", "out").status == 0

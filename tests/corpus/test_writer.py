@@ -31,7 +31,7 @@ def test_several_processes_write_one_corpus(capsys, tmp_path):
         "        writer.add([row['id']], structure, [row['scores']])\n"
     )
     command = [sys.executable, "-c", script, tmp_path / "corpus"]
-    tests = Path(__file__).parents[1]
+    tests = Path(__file__).parents[1] / "support"
     writers = [subprocess.Popen([*command, rank], cwd=tests) for rank in "012"]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert solve_here(capsys, tmp_path / "corpus", tmp_path / "out").status == 0

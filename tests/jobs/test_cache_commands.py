@@ -20,7 +20,7 @@ from cache_samples import labelling_class, margins_of, random_entries, store_ent
 from servers import wait_until
 
 A, B = labelling_class(2, 3), labelling_class(3, 2)
-FIXTURES = Path(__file__).parents[1] / "cache" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "cache-v1"
 HIGHS = ("--solver", "highs")
 
 

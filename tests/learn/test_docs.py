@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "learning.md"
+PAGE = Path(__file__).parents[2] / "docs/guides/learning.md"
 
 
 def test_the_example_prints_what_the_page_says(capsys):

@@ -89,7 +89,7 @@ def test_amortized_and_plain_solving_agree(name):
 
 
 def blocks_of(page, language):
-    text = (ROOT / "docs" / page).read_text("utf-8")
+    text = (ROOT / "docs/guides" / page).read_text("utf-8")
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
 
 

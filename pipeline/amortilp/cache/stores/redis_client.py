@@ -60,7 +60,7 @@ def explained(location: Location) -> Iterator[None]:
     except exceptions.NoPermissionError:  # The server's own message names the user.
         raise WriteRefusedError(
             f"the cache {location} denies this user a command or a key: see the ACL rule in "
-            "docs/cache.md"
+            "docs/reference/cache.md"
         ) from None
     except CacheError:
         raise

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-NEWS = Path(__file__).with_name("text") / "news.conllu"
+NEWS = Path(__file__).parents[1] / "fixtures" / "news.conllu"
 
 
 def news_sentences():

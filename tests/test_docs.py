@@ -33,17 +33,17 @@ def follow(page, capsys, *, shell):
 
 def test_the_tutorial(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    assert follow("tutorial.md", capsys, shell=True) == 3
+    assert follow("guides/tutorial.md", capsys, shell=True) == 3
 
 
 def test_the_api_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    follow("python-api.md", capsys, shell=False)
+    follow("reference/python-api.md", capsys, shell=False)
     assert list(tmp_path.glob("corpus/*.parquet"))
 
 
 def test_the_pulp_example(capsys):
-    assert follow("model-files.md", capsys, shell=False) == 1
+    assert follow("reference/model-files.md", capsys, shell=False) == 1
 
 
 def test_the_readme_example(capsys):

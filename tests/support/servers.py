@@ -14,7 +14,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-INSTALLED_BY_MAKE = Path(__file__).parents[1] / ".venv" / "servers"
+INSTALLED_BY_MAKE = Path(__file__).parents[2] / ".venv" / "servers"
 
 
 def wait_until(condition, what, seconds=120):
