@@ -43,7 +43,7 @@ def test_the_api_example(tmp_path, monkeypatch, capsys):
 
 
 def test_the_pulp_example(capsys):
-    assert follow("reference/model-files.md", capsys, shell=False) == 1
+    assert follow("reference/mps-and-lp.md", capsys, shell=False) == 1
 
 
 def test_the_readme_example(capsys):

@@ -19,7 +19,7 @@ from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, 
 from amortilp_jobs.runner.job import Context, Job, Plan, Task
 
 if TYPE_CHECKING:
-    from amortilp.model.files import Model, ModelReader
+    from amortilp.model.mps_lp.reader import Model, ModelReader
 
 SUFFIXES = (".mps", ".lp")
 
@@ -85,7 +85,7 @@ class ModelFilesJob(Job):
 
 
 def _new_reader() -> "ModelReader":
-    from amortilp.model.files import ModelReader
+    from amortilp.model.mps_lp.reader import ModelReader
 
     return ModelReader()
 

@@ -17,8 +17,8 @@ import numpy as np
 
 from amortilp.arrays import Floats, offsets_of
 from amortilp.errors import InputError
-from amortilp.model import mps_checks
 from amortilp.model.domains import Domains, with_domains
+from amortilp.model.mps_lp import mps_checks
 from amortilp.model.rows import Rows
 from amortilp.model.structure import Structure
 

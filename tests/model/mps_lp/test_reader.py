@@ -3,7 +3,7 @@ import pulp
 import pytest
 
 from amortilp import InputError
-from amortilp.model.files import ModelReader
+from amortilp.model.mps_lp.reader import ModelReader
 from amortilp.model.structure import definition_of
 
 MPS = """\
