@@ -1,6 +1,6 @@
 import pytest
 
-from amortilp.cache.location import check_namespace, kind_of, parse_location, redact
+from amortilp.cache.location import check_namespace, parse_location
 from amortilp.errors import InputError
 
 
@@ -21,7 +21,7 @@ from amortilp.errors import InputError
 )
 def test_a_location_is_named_without_its_credentials(location, kind, shown, is_local):
     parsed = parse_location(location)
-    assert (kind_of(location), redact(location), parsed.is_machine_local) == (kind, shown, is_local)
+    assert (parsed.kind, str(parsed), parsed.is_machine_local) == (kind, shown, is_local)
     assert "secret" not in f"{parsed} {parsed!r}"
 
 
@@ -45,7 +45,7 @@ def test_a_location_is_named_without_its_credentials(location, kind, shown, is_l
 def test_a_malformed_location_is_refused_without_repeating_a_password(location):
     with pytest.raises(InputError) as refusal:
         parse_location(location)
-    assert "secret" not in str(refusal.value) + redact(location)
+    assert "secret" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("namespace", ["", "*", "a:b", "{a}", "a b", "a\n", "x" * 65])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from amortilp.cache.location import Location, check_namespace, parse_location
+from amortilp.cache.location import CacheLocation, check_namespace, parse_location
 from amortilp.cache.upkeep.tally import Tally
 from amortilp.errors import CacheError, InputError
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
@@ -26,7 +26,7 @@ _TASKS_IN_FLIGHT = 1000
 class NamedCache:
     """A namespace of a cache that outlives a process."""
 
-    location: Location
+    location: CacheLocation
     namespace: str
 
     @classmethod

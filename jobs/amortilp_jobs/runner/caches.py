@@ -3,8 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from amortilp.cache.location import Location as CacheLocation
-from amortilp.cache.location import check_namespace, parse_location
+from amortilp.cache.location import CacheLocation, check_namespace, parse_location
 from amortilp.errors import CacheError
 from amortilp.files.location import Location
 from amortilp_jobs.runner.settings import RunSettings

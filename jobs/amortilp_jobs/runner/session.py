@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from amortilp.cache.location import Location as CacheLocation
+from amortilp.cache.location import CacheLocation
 from amortilp.engine.options import Options
 from amortilp.errors import AmortilpError, AuditError, SolverError
 from amortilp.files.location import Location

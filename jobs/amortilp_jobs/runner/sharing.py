@@ -8,8 +8,7 @@ from typing import Any
 
 from distributed import Client
 
-from amortilp.cache.location import AnyLocation, parse_location
-from amortilp.cache.location import Location as CacheLocation
+from amortilp.cache.location import AnyLocation, CacheLocation, parse_location
 from amortilp.errors import AmortilpError, CacheError, InputError
 from amortilp.files.location import TEMPORARY, Location
 from amortilp_jobs.output.manifest import MANIFEST

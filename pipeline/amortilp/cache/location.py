@@ -44,7 +44,7 @@ _FORMS = "redis://HOST:PORT, rediss://HOST:PORT, unix:///SOCKET, FILE.sqlite or 
 
 
 @dataclass(frozen=True, repr=False)
-class Location:
+class CacheLocation:
     """A checked location. It prints without credentials, so it is safe as a task's argument."""
 
     kind: Kind
@@ -56,7 +56,7 @@ class Location:
         return self.shown
 
     def __repr__(self) -> str:
-        return f"Location({self.shown!r})"
+        return f"CacheLocation({self.shown!r})"
 
     @property
     def is_machine_local(self) -> bool:
@@ -65,38 +65,25 @@ class Location:
         return self.kind != "redis" or re.match(local, self.shown) is not None
 
 
-AnyLocation = str | os.PathLike[str] | Location
+AnyLocation = str | os.PathLike[str] | CacheLocation
 
 
-def parse_location(location: AnyLocation) -> Location:
+def parse_location(location: AnyLocation) -> CacheLocation:
     """Check how a location is written, without opening it."""
-    if isinstance(location, Location):
+    if isinstance(location, CacheLocation):
         return location
     if not isinstance(location, str | os.PathLike):
         raise InputError(f"a {type(location).__name__} does not name a cache: use {_FORMS}")
     text = os.fspath(location).strip()
     if text == "memory":
-        return Location("memory", text, text)
+        return CacheLocation("memory", text, text)
     if url := _URL.fullmatch(text):
         return _parse_url(url["scheme"].lower(), url["front"], url["options"])
     if text.lower().endswith(_SQLITE_SUFFIXES):
-        return Location("sqlite", text, str(Path(text).expanduser().absolute()))
+        return CacheLocation("sqlite", text, str(Path(text).expanduser().absolute()))
     # A mistyped URL may hold a password anywhere, so only a plain name is repeated.
     given = repr(text) if re.fullmatch(r"[\w./~ -]*(:\d+)?", text) else "the location given"
     raise InputError(f"{given} does not name a cache: use {_FORMS}")
-
-
-def kind_of(location: AnyLocation) -> Kind:
-    """The kind of store that a location names. Raises InputError if it names none."""
-    return parse_location(location).kind
-
-
-def redact(location: AnyLocation) -> str:
-    """A location without its user, password and options, fit for a log or a report."""
-    try:
-        return str(parse_location(location))
-    except InputError:
-        return "***"
 
 
 def check_namespace(namespace: str) -> None:
@@ -107,7 +94,7 @@ def check_namespace(namespace: str) -> None:
         )
 
 
-def _parse_url(given_scheme: str, front: str, options: str | None) -> Location:
+def _parse_url(given_scheme: str, front: str, options: str | None) -> CacheLocation:
     scheme = _SCHEMES.get(given_scheme)
     if scheme is None:
         raise InputError(f"a cache cannot be kept at a {given_scheme}:// URL: use {_FORMS}")
@@ -123,7 +110,7 @@ def _parse_url(given_scheme: str, front: str, options: str | None) -> Location:
     login = f"{_escaped(user)}:{_escaped(password)}@" if credentials else ""
     query = f"?{_checked_options(options)}" if options else ""
     shown = f"{scheme}://{'***@' if credentials else ''}{place}"
-    return Location("redis", shown, f"{scheme}://{login}{place}{query}")
+    return CacheLocation("redis", shown, f"{scheme}://{login}{place}{query}")
 
 
 def _checked_options(options: str) -> str:

@@ -8,7 +8,7 @@ from amortilp.cache.entry import FORMAT_VERSION
 from amortilp.cache.location import (
     DEFAULT_NAMESPACE,
     AnyLocation,
-    Location,
+    CacheLocation,
     check_namespace,
     parse_location,
 )
@@ -98,7 +98,7 @@ def new_generation() -> bytes:
     return os.urandom(8)
 
 
-def check_format(location: Location, stored: bytes | None) -> None:
+def check_format(location: CacheLocation, stored: bytes | None) -> None:
     """Refuse a newer format. A version that is lost or garbled is let through.
 
     That is safe because the version is part of every record's checksum.

@@ -9,14 +9,14 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from amortilp.cache.location import Location
+from amortilp.cache.location import CacheLocation
 from amortilp.cache.store import WriteRefusedError
 from amortilp.errors import CacheError
 
 _TIMEOUT_SECONDS = 5.0
 
 
-def connect(location: Location) -> Any:
+def connect(location: CacheLocation) -> Any:
     """A client for a single server, or for the whole cluster if the server belongs to one."""
     settings: dict[str, Any] = {
         "protocol": 2,
@@ -41,7 +41,7 @@ def connect(location: Location) -> Any:
 
 
 @contextmanager
-def explained(location: Location) -> Iterator[None]:
+def explained(location: CacheLocation) -> Iterator[None]:
     """Turn the client's errors into ours, without the chain, whose frames hold credentials."""
     try:
         yield

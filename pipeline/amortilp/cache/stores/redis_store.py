@@ -12,7 +12,7 @@ from typing import Any
 from redis.exceptions import ResponseError
 
 from amortilp.cache.entry import FORMAT_VERSION
-from amortilp.cache.location import Location
+from amortilp.cache.location import CacheLocation
 from amortilp.cache.store import Addition, Cursor, Span, check_format, new_generation
 from amortilp.cache.stores.redis_client import connect, explained
 
@@ -56,7 +56,7 @@ Command = tuple[Any, ...]
 
 
 class RedisStore:
-    def __init__(self, location: Location, namespace: str) -> None:
+    def __init__(self, location: CacheLocation, namespace: str) -> None:
         self._location = location
         self._prefix = f"amortilp:{namespace}:"
         self._restored: set[str] = set()

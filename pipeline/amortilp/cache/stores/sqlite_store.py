@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from amortilp.cache.entry import FORMAT_VERSION
-from amortilp.cache.location import Location
+from amortilp.cache.location import CacheLocation
 from amortilp.cache.store import (
     Addition,
     Cursor,
@@ -37,7 +37,7 @@ _ITS_ENTRIES = f"class = (SELECT id FROM classes WHERE {_THE_CLASS})"
 
 
 class SqliteStore:
-    def __init__(self, location: Location, namespace: str, *, create: bool) -> None:
+    def __init__(self, location: CacheLocation, namespace: str, *, create: bool) -> None:
         self._location = location
         self._namespace = namespace
         self._restored: set[str] = set()
