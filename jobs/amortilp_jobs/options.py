@@ -9,7 +9,7 @@ from typer import Option
 
 from amortilp.cache.location import DEFAULT_NAMESPACE
 from amortilp.engine.options import PART_MISSES, SCHEMES, SOLVERS, Options
-from amortilp_jobs.runner.settings import RunSettings, Shard
+from amortilp_jobs.runner.settings import RunSettings, Share
 
 Command = Callable[..., Any]
 
@@ -41,7 +41,7 @@ Scheduler = Annotated[
         help="Run on an existing Dask cluster: its scheduler's address, or its scheduler file.",
     ),
 ]
-ShardOfArray = Annotated[
+ShareOfArray = Annotated[
     str | None,
     Option("--shard", metavar="I/N", help="Do only the I-th of N shares, as one job of an array."),
 ]
@@ -119,13 +119,13 @@ def engine_options(
 def run_settings(
     workers: Workers = None,
     scheduler: Scheduler = None,
-    shard: ShardOfArray = None,
+    shard: ShareOfArray = None,
     cache: Cache = None,
     namespace: Namespace = DEFAULT_NAMESPACE,
     quiet: Quiet = False,
     overwrite: Overwrite = False,
 ) -> RunSettings:
-    share = None if shard is None else Shard.parse(shard)
+    share = None if shard is None else Share.parse(shard)
     return RunSettings(workers, scheduler, share, cache or None, namespace, quiet, overwrite)
 
 

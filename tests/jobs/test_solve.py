@@ -19,7 +19,7 @@ from amortilp import AuditError
 from amortilp.engine.engine import Engine
 from amortilp.files.location import Location
 from amortilp_jobs.runner import caches
-from amortilp_jobs.runner.settings import RunSettings, Shard
+from amortilp_jobs.runner.settings import RunSettings, Share
 from commands import AMORTILP, FaultyCbc, started
 from corpora import (
     answers_in,
@@ -314,7 +314,7 @@ def test_the_default_cache_is_a_file_only_for_local_work_on_a_local_disk(monkeyp
         return cache.kind
 
     assert kind(workers=8) == "sqlite"
-    assert kind(shard=Shard(0, 2)) == kind(scheduler="somewhere") == "memory"
+    assert kind(share=Share(0, 2)) == kind(scheduler="somewhere") == "memory"
     assert kind("memory://out") == "memory"
     for file_system in ("nfs4", "lustre", "fuse.sshfs"):
         monkeypatch.setattr(caches, "file_system_of", lambda _, found=file_system: found)

@@ -28,9 +28,9 @@ from amortilp.text.formats import FORMATS
 from amortilp.text.parser import DEFAULT_PIPELINE, Located, Parser, pipeline_version
 from amortilp.text.passage import Passage, Reading, at_most
 from amortilp.text.sentence import Sentence
-from amortilp_jobs.annotate.plan import find_excerpts, tasks_of
+from amortilp_jobs.annotate.plan import chunks_of, find_excerpts
 from amortilp_jobs.runner.bundles import bundle_identity
-from amortilp_jobs.runner.job import Context, Job, Plan, Task
+from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
 
 INSTANCES = "_instances"
 
@@ -107,15 +107,17 @@ class AnnotateJob(Job):
         excerpts = find_excerpts(self.source, self._reading)
         if any(excerpt.format != "conllu" and not excerpt.error for excerpt in excerpts):
             settings["pipeline"] = recipe.pipeline_identity()
-        return Plan(tasks_of(excerpts), schema, settings, "bytes", self._format)
+        return Plan(chunks_of(excerpts), schema, settings, "bytes", self._format)
 
-    def run(self, task: Task, context: Context) -> Iterator[pa.Table]:
+    def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.Table]:
         with ExitStack() as stack:
             corpus = None
             if self._keep_instances:
-                corpus = stack.enter_context(CorpusWriter(context.out / INSTANCES, context.part))
-            for batch in batched(self._parsed(task, context), _characters, _BATCH_CHARACTERS):
-                yield self._annotated(batch, corpus, context)
+                corpus = stack.enter_context(
+                    CorpusWriter(workspace.out / INSTANCES, workspace.part)
+                )
+            for batch in batched(self._parsed(chunk, workspace), _characters, _BATCH_CHARACTERS):
+                yield self._annotated(batch, corpus, workspace)
 
     def forget(self, out: Location, part: str) -> None:
         remove_shard(out / INSTANCES, part)
@@ -139,31 +141,31 @@ class AnnotateJob(Job):
                     passage = replace(passage, sentence=None, error=_UNPARSED)
                 yield excerpt.file.name, passage
 
-    def _parsed(self, task: Task, context: Context) -> Iterator[tuple[Row, Sentence | None]]:
+    def _parsed(self, chunk: Chunk, workspace: Workspace) -> Iterator[tuple[Row, Sentence | None]]:
         """Each row of the output, and the sentence that is still to be annotated in it."""
-        steps = batched(self._found(task.payload), _length, _STEP_CHARACTERS)
+        steps = batched(self._found(chunk.payload), _length, _STEP_CHARACTERS)
         while True:
-            with context.timed("reading"):
+            with workspace.timed("reading"):
                 step = next(steps, None)
             if step is None:
                 break
-            for (file, passage), sentences in zip(step, self._parse(step, context), strict=True):
-                context.counts["documents"] += not passage.continues and not passage.error
+            for (file, passage), sentences in zip(step, self._parse(step, workspace), strict=True):
+                workspace.counts["documents"] += not passage.continues and not passage.error
                 if not sentences:
                     yield bare_row(file, passage), None
                 for located in sentences:
                     yield sentence_row(file, passage, located), located.sentence
-            context.advance(min(sum(map(_length, step)), task.size - context.done))
-        context.advance(task.size - context.done)
+            workspace.advance(min(sum(map(_length, step)), chunk.size - workspace.done))
+        workspace.advance(chunk.size - workspace.done)
 
-    def _parse(self, step: list[Found], context: Context) -> list[list[Located]]:
+    def _parse(self, step: list[Found], workspace: Workspace) -> list[list[Located]]:
         passages = [passage for _, passage in step]
         parsed = [[Located(0, each.sentence)] if each.sentence else [] for each in passages]
         raw = [i for i, each in enumerate(passages) if not (each.sentence or each.error)]
         if raw:
-            with context.timed("loading"):
+            with workspace.timed("loading"):
                 parser = self._parser
-            with context.timed("parsing"):
+            with workspace.timed("parsing"):
                 found = parser.parse([passages[i].text for i in raw])
             for i, sentences in zip(raw, found, strict=True):
                 parsed[i] = sentences
@@ -173,38 +175,38 @@ class AnnotateJob(Job):
         self,
         batch: list[tuple[Row, Sentence | None]],
         corpus: CorpusWriter | None,
-        context: Context,
+        workspace: Workspace,
     ) -> pa.Table:
         rows = [row for row, sentence in batch if sentence]
-        with context.timed("loading"):
+        with workspace.timed("loading"):
             task = self._task
-        with context.timed("scoring"):
+        with workspace.timed("scoring"):
             instances = task.instances([sentence for _, sentence in batch if sentence])
-        answers = context.answer(instances.batch)
-        with context.timed("decoding"):
+        answers = workspace.answer(instances.batch)
+        with workspace.timed("decoding"):
             for row, annotations in zip(rows, task.decode(instances, answers), strict=True):
                 row.update(annotations)
             add_outcomes(rows, instances, answers)
-            table = pa.Table.from_pylist([row for row, _ in batch], context.schema)
+            table = pa.Table.from_pylist([row for row, _ in batch], workspace.schema)
         if corpus is not None:
-            with context.timed("writing"):
+            with workspace.timed("writing"):
                 add_batch(corpus, instance_ids(rows, instances), instances.batch)
         for row, _ in batch:
-            _account(row, context)
+            _account(row, workspace)
         return table
 
 
-def _account(row: Row, context: Context) -> None:
+def _account(row: Row, workspace: Workspace) -> None:
     if "words" in row:
-        context.counts["sentences"] += 1
-        context.counts["words"] += len(row["words"])
+        workspace.counts["sentences"] += 1
+        workspace.counts["words"] += len(row["words"])
     if row["status"] == "empty":
-        context.counts["empty_documents"] += 1
+        workspace.counts["empty_documents"] += 1
     if row.get("note"):
-        context.counts["sentences_with_a_note"] += 1
+        workspace.counts["sentences_with_a_note"] += 1
     if row.get("error"):
         # The engine has counted a sentence whose instance failed, but never saw unreadable input.
-        report = context.example if "words" in row else context.problem
+        report = workspace.example if "words" in row else workspace.problem
         place = f"{row['file']}, line {row['line']}: " if row["line"] else ""
         report(place + row["error"])
 

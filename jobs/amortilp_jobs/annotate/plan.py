@@ -1,4 +1,4 @@
-"""Finds the documents that `annotate` is given, and divides them into tasks."""
+"""Finds the documents that `annotate` is given, and divides them into chunks."""
 
 import logging
 from concurrent.futures import ThreadPoolExecutor
@@ -12,11 +12,11 @@ from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
 from amortilp.text.formats import FORMATS, format_of
 from amortilp.text.passage import Reading
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
-from amortilp_jobs.runner.job import Task
+from amortilp_jobs.runner.job import Chunk
 
 logger = logging.getLogger("amortilp")
 
-# Opening a file costs about as much as this much text, and a task's payload must stay small.
+# Opening a file costs about as much as this much text, and a chunk's payload must stay small.
 _FILE_BYTES = 500
 _THREADS = 8
 
@@ -44,8 +44,8 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     return excerpts
 
 
-def tasks_of(excerpts: list[Excerpt]) -> list[Task]:
-    return [_task(bundle) for bundle in bundles(excerpts, lambda e: e.file.name, _share)]
+def chunks_of(excerpts: list[Excerpt]) -> list[Chunk]:
+    return [_chunk(bundle) for bundle in bundles(excerpts, lambda e: e.file.name, _share)]
 
 
 def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
@@ -60,7 +60,7 @@ def _share(excerpt: Excerpt) -> float:
     return (excerpt.size + _FILE_BYTES) / EXCERPT_BYTES if excerpt.is_whole else 1.0
 
 
-def _task(bundle: list[Excerpt]) -> Task:
+def _chunk(bundle: list[Excerpt]) -> Chunk:
     first, files = bundle[0], [excerpt.file for excerpt in bundle]
     name = bundle_name(files)
     if not first.is_whole:
@@ -68,7 +68,7 @@ def _task(bundle: list[Excerpt]) -> Task:
     # A file can become readable with no change to its stamp, as when a mount comes back.
     failed = sum(excerpt.error is not None for excerpt in bundle)
     identity = f"{bundle_identity(files)}-{first.stop}-{failed}"
-    return Task(name, identity, sum(excerpt.size for excerpt in bundle), bundle)
+    return Chunk(name, identity, sum(excerpt.size for excerpt in bundle), bundle)
 
 
 def _some(names: list[str]) -> str:

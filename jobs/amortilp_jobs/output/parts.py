@@ -48,10 +48,10 @@ class Receipt:
         return cls(**known)
 
 
-def part_name(task: str, suffix: str) -> str:
-    """A safe file name that shows the task's, and sorts as that does in all but odd cases."""
-    digest = hashlib.sha256(task.encode(errors="backslashreplace")).hexdigest()[:12]
-    slug = re.sub(r"[^A-Za-z0-9_]+", "-", task.replace(".parquet", "")).strip("-_") or "part"
+def part_name(chunk: str, suffix: str) -> str:
+    """A safe file name that shows the chunk's, and sorts as that does in all but odd cases."""
+    digest = hashlib.sha256(chunk.encode(errors="backslashreplace")).hexdigest()[:12]
+    slug = re.sub(r"[^A-Za-z0-9_]+", "-", chunk.replace(".parquet", "")).strip("-_") or "part"
     return f"{slug if len(slug) <= 150 else slug[:100] + slug[-50:]}-{digest}.{suffix}"
 
 

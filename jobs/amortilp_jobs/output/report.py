@@ -19,7 +19,7 @@ PROBLEMS_KEPT = 100
 
 @dataclass(frozen=True)
 class Missing:
-    """A part that is not there. `error` is None if its task has not failed, only not finished."""
+    """A part that is not there. `error` is None if its chunk has not failed, only not finished."""
 
     part: str
     input: str

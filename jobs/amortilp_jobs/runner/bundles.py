@@ -1,4 +1,4 @@
-"""Turns many small pieces of input into tasks of a useful size."""
+"""Turns many small pieces of input into chunks of a useful size."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ T = TypeVar("T")
 def bundles(
     items: Iterable[T], name_of: Callable[[T], str], share_of: Callable[[T], float]
 ) -> Iterator[list[T]]:
-    """Consecutive items that make about one task. `share_of` is an item's share of one.
+    """Consecutive items that make about one chunk. `share_of` is an item's share of one.
 
     A hash of an item's name decides whether a bundle ends after it. So adding a file changes only
     the bundles near it, and a rerun keeps the other parts.

@@ -24,7 +24,7 @@ def choose_cache(out: Location, settings: RunSettings) -> tuple[CacheLocation, s
         return parse_location(settings.cache), None
     if settings.scheduler is not None:
         reason = "the workers are on a cluster"
-    elif settings.shard is not None:
+    elif settings.share is not None:
         reason = "this is one job of an array"
     elif not out.is_local or is_network(file_system_of(out.url)):
         reason = "the output is not on a local disk"

@@ -1,4 +1,4 @@
-"""Feeding tasks to Dask: a bounded number at a time, and again if a worker dies."""
+"""Feeding chunks to Dask: a bounded number at a time, and again if a worker dies."""
 
 import logging
 import os
@@ -20,14 +20,14 @@ from amortilp.files.redaction import redact
 from amortilp_jobs import terminal
 from amortilp_jobs.runner import signals
 from amortilp_jobs.runner.cluster import connect
-from amortilp_jobs.runner.ledger import Ledger
-from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, explain
+from amortilp_jobs.runner.session import Assignment, Recipe, Reply, explain
 from amortilp_jobs.runner.sharing import check_cache_shared, first_fault, marked
+from amortilp_jobs.runner.tracker import Tracker
 from amortilp_jobs.runner.worker import BUNDLE_SECONDS, Order, end_run, run_bundle, unfit
 
 CALLS_A_THREAD = (2, 1, 0)
 """How many calls are out for each worker thread, in each round. A worker's death fails all that
-it was given, so those tasks are tried again singly, and at last with no other running."""
+it was given, so those chunks are tried again singly, and at last with no other running."""
 
 POLL_SECONDS = 1.0
 RESTART_SECONDS = 120.0
@@ -43,7 +43,7 @@ log = logging.getLogger("amortilp")
 @contextmanager
 def on_dask(
     recipe: Recipe, workers: int, scheduler: str | None
-) -> Iterator[Callable[[list[Assignment], Ledger], None]]:
+) -> Iterator[Callable[[list[Assignment], Tracker], None]]:
     """Start or join a cluster, refuse one that cannot do the job, and give the way to run it."""
     with ExitStack() as stack:
         client = stack.enter_context(connect(workers, scheduler))
@@ -55,12 +55,12 @@ def on_dask(
                 check_cache_shared(client, recipe.cache, recipe.namespace)
             if fault := first_fault(client, unfit, order):
                 raise InputError(fault)
-        yield lambda tasks, ledger: _Dispatch(client, order, ledger).run(tasks)
+        yield lambda chunks, tracker: _Dispatch(client, order, tracker).run(chunks)
 
 
 class _Dispatch:
-    def __init__(self, client: Client, order: Order, ledger: Ledger) -> None:
-        self._client, self._order, self._ledger = client, order, ledger
+    def __init__(self, client: Client, order: Order, tracker: Tracker) -> None:
+        self._client, self._order, self._tracker = client, order, tracker
         self._out: dict[Future, list[Assignment]] = {}
         self._waiting: deque[Assignment] = deque()
         self._bundle_size = 1
@@ -75,19 +75,19 @@ class _Dispatch:
             for calls_a_thread in CALLS_A_THREAD:
                 assignments = self._round(assignments, calls_a_thread)
             for assignment in assignments:
-                self._ledger.record(assignment, Outcome(assignment.part, error=KILLER))
+                self._tracker.record(assignment, Reply(assignment.part, error=KILLER))
             with suppress(OSError):
                 self._client.run(end_run, self._order.run, on_error="ignore")
         except (OSError, CancelledError):
-            self._ledger.stopped_by = self._ledger.stopped_by or LOST
+            self._tracker.stopped_by = self._tracker.stopped_by or LOST
         finally:
             for future in self._out:
                 future.release()
 
     def _round(self, assignments: list[Assignment], calls_a_thread: int) -> list[Assignment]:
-        """Run the tasks, and return those whose worker died."""
+        """Run the chunks, and return those whose worker died."""
         self._waiting, orphans = deque(assignments), []
-        while (self._waiting or self._out) and not self._ledger.stopped_by:
+        while (self._waiting or self._out) and not self._tracker.stopped_by:
             self._count_threads()
             room = max(1, calls_a_thread * self._threads)
             while self._waiting and len(self._out) < room:
@@ -98,11 +98,11 @@ class _Dispatch:
             with suppress(queue.Empty):
                 orphans += self._collect(self._back.get(timeout=POLL_SECONDS))
             signals.check()
-        return [] if self._ledger.stopped_by else orphans
+        return [] if self._tracker.stopped_by else orphans
 
     def _submit(self, bundle: list[Assignment]) -> None:
         for assignment in bundle:
-            self._ledger.progress.begin(assignment.part)
+            self._tracker.progress.begin(assignment.part)
         # A key of its own, or Dask would answer a second try with the first one's failure.
         key = f"amortilp-{os.urandom(16).hex()}"
         future = self._client.submit(run_bundle, self._order, pickle.dumps(bundle), key=key)
@@ -111,21 +111,21 @@ class _Dispatch:
 
     def _collect(self, future: Future) -> list[Assignment]:
         bundle = self._out.pop(future)
-        outcomes = self._outcomes(future, bundle)
-        for assignment, outcome in zip(bundle, outcomes or [], strict=False):
-            self._ledger.record(assignment, outcome)
-        undone = bundle[len(outcomes or []) :]
+        replies = self._replies(future, bundle)
+        for assignment, reply in zip(bundle, replies or [], strict=False):
+            self._tracker.record(assignment, reply)
+        undone = bundle[len(replies or []) :]
         for assignment in undone:
-            self._ledger.progress.end(assignment.part, 0)
-        if outcomes is None:
+            self._tracker.progress.end(assignment.part, 0)
+        if replies is None:
             self._warn("a worker died; its tasks will be tried again")
             return undone
         self._waiting.extendleft(reversed(undone))
-        seconds = sum(sum(o.receipt.counters.seconds.values()) for o in outcomes if o.receipt)
-        self._bundle_size = int(len(outcomes) * BUNDLE_SECONDS / max(seconds, BUNDLE_SECONDS / 4))
+        seconds = sum(sum(o.receipt.counters.seconds.values()) for o in replies if o.receipt)
+        self._bundle_size = int(len(replies) * BUNDLE_SECONDS / max(seconds, BUNDLE_SECONDS / 4))
         return []
 
-    def _outcomes(self, future: Future, bundle: list[Assignment]) -> list[Outcome] | None:
+    def _replies(self, future: Future, bundle: list[Assignment]) -> list[Reply] | None:
         try:
             return future.result()
         except KilledWorker:
@@ -134,7 +134,7 @@ class _Dispatch:
             raise
         except Exception as error:  # The worker could not even unpickle the call.
             cause = f"a worker cannot run the job: {explain(error)}; install one amortilp on all"
-            return [Outcome(bundle[0].part, error=redact(cause), fatal=True)]
+            return [Reply(bundle[0].part, error=redact(cause), fatal=True)]
         finally:
             future.release()  # Or Dask would run it again whenever its worker dies.
 
@@ -146,7 +146,7 @@ class _Dispatch:
             raise ConnectionError
         threads = self._client.nthreads()
         self._threads, self._counted_at = sum(threads.values()), now
-        self._ledger.workers = max(self._ledger.workers, len(threads))
+        self._tracker.workers = max(self._tracker.workers, len(threads))
         is_local = self._order.mark is None
         if threads:
             self._empty_since = None
@@ -155,15 +155,15 @@ class _Dispatch:
             if not is_local:
                 terminal.say("The cluster has no workers. Waiting for one to join.")
         elif is_local and now - self._empty_since > RESTART_SECONDS:
-            self._ledger.stopped_by = "every worker died, and none could be started again"
+            self._tracker.stopped_by = "every worker died, and none could be started again"
 
     def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
         _, message = event
         if "warning" in message:
             self._warn(message["warning"])
         else:
-            self._ledger.progress.move(message["part"], message["done"])
+            self._tracker.progress.move(message["part"], message["done"])
 
     def _warn(self, warning: str) -> None:
-        if self._ledger.is_news(warning):
+        if self._tracker.is_news(warning):
             log.warning("%s", warning)

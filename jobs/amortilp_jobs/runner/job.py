@@ -1,4 +1,4 @@
-"""What a job gives the runner, and what the runner gives each of its tasks."""
+"""What a job gives the runner, and what the runner gives each of its chunks."""
 
 import time
 from abc import ABC, abstractmethod
@@ -21,15 +21,15 @@ PROBLEMS_KEPT = 20
 
 
 @dataclass(frozen=True)
-class Task:
+class Chunk:
     """A piece of the input, which becomes one part of the output.
 
     Attributes:
         name: Unique, readable, and decided by the input alone. It determines the part's name.
-        identity: Changes whenever the task's input does, as `File.stamp` does.
+        identity: Changes whenever the chunk's input does, as `File.stamp` does.
         size: The amount of work, in the plan's unit.
         payload: What the job needs to find the input. Small, since the scheduler carries it.
-        error: Why the task cannot run, if planning found that out.
+        error: Why the chunk cannot run, if planning found that out.
     """
 
     name: str
@@ -41,14 +41,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Plan:
-    """A job's tasks and the form of its output.
+    """A job's chunks and the form of its output.
 
     Attributes:
         settings: Whatever else decides the output, as JSON. A change makes every part stale.
         format: `parquet` or `jsonl`.
     """
 
-    tasks: Sequence[Task]
+    chunks: Sequence[Chunk]
     schema: pa.Schema
     settings: Mapping[str, Any] = field(default_factory=dict)
     unit: str = "instances"
@@ -56,8 +56,8 @@ class Plan:
 
 
 @dataclass
-class Context:
-    """A task's engine and its accounts. `part` is its part's name, without the suffix."""
+class Workspace:
+    """A chunk's engine and its accounts. `part` is its part's name, without the suffix."""
 
     engine: "Engine"
     out: Location
@@ -114,11 +114,11 @@ class Job(ABC):
         """Look at the input, and raise `InputError` to refuse it before any work."""
 
     @abstractmethod
-    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch | pa.Table]:
-        """The rows of the task's part, in the plan's schema. An exception fails this task only."""
+    def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch | pa.Table]:
+        """The rows of the chunk's part, in the plan's schema. An exception fails this chunk only."""
 
     def forget(self, out: Location, part: str) -> None:  # noqa: B027
         """Remove whatever `run` wrote beside a part that is now stale."""
 
     def close(self) -> None:  # noqa: B027
-        """Release whatever `run` keeps open between tasks."""
+        """Release whatever `run` keeps open between chunks."""

@@ -30,16 +30,16 @@ from amortilp_jobs.runner.caches import (
     tidy_cache,
 )
 from amortilp_jobs.runner.job import Job, Plan
-from amortilp_jobs.runner.ledger import Ledger
 from amortilp_jobs.runner.progress import Progress, amount, displayed
 from amortilp_jobs.runner.session import Assignment, Recipe, Session, explain
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
 from amortilp_jobs.runner.summary import summary, warn_of_strangers
+from amortilp_jobs.runner.tracker import Tracker
 
 _CHANGE_NO_ANSWER = ("solver", "time_limit", "audit")
 _NEED_DECOMPOSE = ("rounds", "part_miss")
 
-Execute = Callable[[list[Assignment], Ledger], None]
+Execute = Callable[[list[Assignment], Tracker], None]
 
 
 def run_command(
@@ -59,7 +59,7 @@ def run_command(
 def run_job(
     job: Job, out: str | os.PathLike[str] | Location, options: Options, settings: RunSettings
 ) -> Report:
-    """Run a job to its end, and return the report of the whole or, with a shard, of that share.
+    """Run a job to its end, and return the report of the whole or of its share.
 
     Raises:
         AmortilpError: The job is refused. Nothing in `out` has been removed or replaced.
@@ -72,16 +72,16 @@ def run_job(
     plan = job.plan()
     manifest = _manifest(job, plan, options)
     share = _share(plan, manifest, settings)
-    folder = OutputFolder(out, manifest, [each.part for each in share], settings.shard is None)
+    folder = OutputFolder(out, manifest, [each.part for each in share], settings.share is None)
     if not settings.overwrite:
         folder.refuse_other_work()
     kept = {part for part, receipt in folder.current.items() if _is_final(receipt, options)}
     pending = [each for each in share if each.part not in kept]
     recipe = Recipe(job, out, plan.schema, options, cache, settings.namespace)
 
-    total = sum(each.task.size for each in share)
-    progress = Progress(total, total - sum(each.task.size for each in pending), plan.unit)
-    ledger = Ledger(folder, progress)
+    total = sum(each.chunk.size for each in share)
+    progress = Progress(total, total - sum(each.chunk.size for each in pending), plan.unit)
+    tracker = Tracker(folder, progress)
     with ExitStack() as stack:
         stack.callback(folder.sweep)
         stack.callback(tidy_cache, cache, settings.namespace)
@@ -97,20 +97,20 @@ def run_job(
             note(line)
         if pending and not settings.quiet:
             stack.enter_context(displayed(progress))
-        execute(ledger.runnable(pending), ledger)
+        execute(tracker.runnable(pending), tracker)
 
     run = Run(
         seconds=time.perf_counter() - started,
-        workers=ledger.workers,
+        workers=tracker.workers,
         cache=str(cache),
-        instances=sum(receipt.counters.instances for receipt in ledger.receipts.values()),
-        counts=dict(sum((Counter(r.counts) for r in ledger.receipts.values()), Counter[str]())),
-        parts_written=len(ledger.receipts),
+        instances=sum(receipt.counters.instances for receipt in tracker.receipts.values()),
+        counts=dict(sum((Counter(r.counts) for r in tracker.receipts.values()), Counter[str]())),
+        parts_written=len(tracker.receipts),
         parts_kept=len(kept),
-        warnings=[redact(warning) for warning in ledger.warnings],
-        error=ledger.stopped_by,
+        warnings=[redact(warning) for warning in tracker.warnings],
+        error=tracker.stopped_by,
     )
-    return _conclude(out, manifest, share, folder, ledger, run)
+    return _conclude(out, manifest, share, folder, tracker, run)
 
 
 def _check_apart(source: Location, out: Location) -> None:
@@ -130,24 +130,26 @@ def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
     settings = json.loads(json.dumps(dict(plan.settings)))
     common = json.dumps([job.kind, deciding, settings, plan.schema.to_string()], sort_keys=True)
     parts = []
-    for task in plan.tasks:
-        identity = hashlib.sha256(json.dumps([common, task.name, task.identity]).encode())
-        part = part_name(task.name, plan.format)
-        parts.append(Expected(part, redact(task.name), identity.hexdigest()[:32], task.size))
+    for chunk in plan.chunks:
+        identity = hashlib.sha256(json.dumps([common, chunk.name, chunk.identity]).encode())
+        part = part_name(chunk.name, plan.format)
+        parts.append(Expected(part, redact(chunk.name), identity.hexdigest()[:32], chunk.size))
     shown = {**deciding, "solver": options.solver}
     return Manifest(job.kind, str(job.source), plan.unit, shown, settings, parts)
 
 
 def _share(plan: Plan, manifest: Manifest, settings: RunSettings) -> list[Assignment]:
-    pairs = zip(plan.tasks, manifest.parts, strict=True)
-    everything = [Assignment(task, expected.part, expected.identity) for task, expected in pairs]
-    shard = settings.shard
-    return everything[shard.index :: shard.count] if shard else everything
+    pairs = zip(plan.chunks, manifest.parts, strict=True)
+    everything = [Assignment(chunk, expected.part, expected.identity) for chunk, expected in pairs]
+    share = settings.share
+    return everything[share.index :: share.count] if share else everything
 
 
 @contextmanager
-def _executor(recipe: Recipe, settings: RunSettings, tasks: int, pending: int) -> Iterator[Execute]:
-    """Check the solver, the cache and the workers, and give the way to run tasks on them."""
+def _executor(
+    recipe: Recipe, settings: RunSettings, chunks: int, pending: int
+) -> Iterator[Execute]:
+    """Check the solver, the cache and the workers, and give the way to run chunks on them."""
     from amortilp.solvers import check_solver
 
     if settings.scheduler is None:
@@ -158,7 +160,7 @@ def _executor(recipe: Recipe, settings: RunSettings, tasks: int, pending: int) -
             with _writing(recipe.out):
                 recipe.out.make_folder()
             prepare_default_cache(recipe.cache, recipe.namespace)
-    workers = settings.workers or min(allotted_cpus(), tasks)
+    workers = settings.workers or min(allotted_cpus(), chunks)
     if not pending or (settings.scheduler is None and workers <= 1):
         yield partial(_run_here, recipe)
         return
@@ -168,16 +170,16 @@ def _executor(recipe: Recipe, settings: RunSettings, tasks: int, pending: int) -
         yield execute
 
 
-def _run_here(recipe: Recipe, assignments: list[Assignment], ledger: Ledger) -> None:
+def _run_here(recipe: Recipe, assignments: list[Assignment], tracker: Tracker) -> None:
     def move(part: str, done: float) -> None:
         signals.check()
-        ledger.progress.move(part, done)
+        tracker.progress.move(part, done)
 
-    with terminal.relaying_warnings(ledger.is_news), closing(Session(recipe)) as session:
+    with terminal.relaying_warnings(tracker.is_news), closing(Session(recipe)) as session:
         for assignment in assignments:
-            ledger.progress.begin(assignment.part)
-            ledger.record(assignment, session.run(assignment, partial(move, assignment.part)))
-            if ledger.stopped_by:
+            tracker.progress.begin(assignment.part)
+            tracker.record(assignment, session.run(assignment, partial(move, assignment.part)))
+            if tracker.stopped_by:
                 return
 
 
@@ -193,7 +195,7 @@ def _opening(
     plan: Plan, share: list[Assignment], pending: list[Assignment], advice: str | None
 ) -> Iterator[str | None]:
     if pending:
-        work = amount(sum(each.task.size for each in pending), plan.unit)
+        work = amount(sum(each.chunk.size for each in pending), plan.unit)
         done = len(share) - len(pending)
         resuming = f" Resuming: {done:,} of {len(share):,} parts are finished." if done else ""
         yield f"To do: {work} in {amount(len(pending), 'parts')}.{resuming}"
@@ -205,22 +207,22 @@ def _conclude(
     manifest: Manifest,
     share: list[Assignment],
     folder: OutputFolder,
-    ledger: Ledger,
+    tracker: Tracker,
     run: Run,
 ) -> Report:
     """Write the report of the whole output, and return that of this process's share."""
-    receipts, mine = folder.current | ledger.receipts, {each.part for each in share}
-    if unreplaced := sorted(ledger.errors.keys() & folder.current.keys()):
+    receipts, mine = folder.current | tracker.receipts, {each.part for each in share}
+    if unreplaced := sorted(tracker.errors.keys() & folder.current.keys()):
         first = unreplaced[0]
-        run.error = run.error or f"{first} is as an earlier run left it: {ledger.errors[first]}"
+        run.error = run.error or f"{first} is as an earlier run left it: {tracker.errors[first]}"
     own = [expected for expected in manifest.parts if expected.part in mine]
-    report = Report.of(manifest, own, receipts, ledger.errors)
+    report = Report.of(manifest, own, receipts, tracker.errors)
     report.run = run
     try:
         written = None
         # Other jobs of an array write this file too. Looking again after writing makes sure that
         # an older view is never the last word.
-        while (whole := Report.gather(out, manifest, receipts, ledger.errors)).missing != written:
+        while (whole := Report.gather(out, manifest, receipts, tracker.errors)).missing != written:
             report.failed_audit = whole.failed_audit
             whole.run, written = run, whole.missing
             whole.write(out)

@@ -1,4 +1,4 @@
-"""What a worker does with a task. The same routine serves this process and Dask's."""
+"""What a worker does with a chunk. The same routine serves this process and Dask's."""
 
 import errno
 import time
@@ -18,7 +18,7 @@ from amortilp.files.location import Location
 from amortilp.files.redaction import redact
 from amortilp_jobs.output.parts import Receipt, stem_of, write_part
 from amortilp_jobs.runner import signals
-from amortilp_jobs.runner.job import Context, Job, Task
+from amortilp_jobs.runner.job import Chunk, Job, Workspace
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that a worker needs, besides a task. Its repr holds no credentials."""
+    """All that a worker needs, besides a chunk. Its repr holds no credentials."""
 
     job: Job
     out: Location
@@ -38,14 +38,14 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Assignment:
-    task: Task
+    chunk: Chunk
     part: str
     identity: str
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A receipt or an error. A `fatal` error would fail every other task too."""
+class Reply:
+    """A receipt or an error. A `fatal` error would fail every other chunk too."""
 
     part: str
     receipt: Receipt | None = None
@@ -62,13 +62,13 @@ class Session:
         self._open = ExitStack()
         self._open.callback(recipe.job.close)
 
-    def run(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Outcome:
+    def run(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Reply:
         """Write the assignment's part. Only an interruption escapes as an exception."""
         try:
-            return Outcome(assignment.part, self._write(assignment, on_progress))
+            return Reply(assignment.part, self._write(assignment, on_progress))
         except Exception as error:
             signals.check()
-            return Outcome(
+            return Reply(
                 assignment.part,
                 error=redact(explain(error)),
                 fatal=isinstance(error, AuditError | SolverError),
@@ -90,25 +90,25 @@ class Session:
 
     def _write(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Receipt:
         recipe, part, started = self._recipe, assignment.part, time.perf_counter()
-        context = Context(self._engine, recipe.out, stem_of(part), recipe.schema, on_progress)
-        context.engine.take_counters()  # Drop whatever a failed task counted.
-        context.counters.add_seconds("start-up", time.perf_counter() - started)
+        workspace = Workspace(self._engine, recipe.out, stem_of(part), recipe.schema, on_progress)
+        workspace.engine.take_counters()  # Drop whatever a failed chunk counted.
+        workspace.counters.add_seconds("start-up", time.perf_counter() - started)
 
         def finish(seconds_writing: float) -> Receipt:
-            inference = context.engine.take_counters()
-            context.counters.add(inference)
-            context.counters.add_seconds("writing", seconds_writing)
+            inference = workspace.engine.take_counters()
+            workspace.counters.add(inference)
+            workspace.counters.add_seconds("writing", seconds_writing)
             return Receipt(
                 part,
                 assignment.identity,
                 asdict(recipe.options),
-                context.counters,
-                dict(context.counts),
-                context.problems,
+                workspace.counters,
+                dict(workspace.counts),
+                workspace.problems,
                 sorted(inference.seconds),
             )
 
-        rows = recipe.job.run(assignment.task, context)
+        rows = recipe.job.run(assignment.chunk, workspace)
         try:
             return write_part(recipe.out, part, recipe.schema, rows, finish)
         finally:

@@ -11,14 +11,14 @@ from amortilp.errors import InputError
 
 
 @dataclass(frozen=True)
-class Shard:
-    """One of `count` independent processes that share a job's tasks by turns."""
+class Share:
+    """One of `count` independent processes that share a job's chunks by turns."""
 
     index: int
     count: int
 
     @classmethod
-    def parse(cls, text: str) -> "Shard":
+    def parse(cls, text: str) -> "Share":
         """Read `I/N`. Job arrays count from 0 or from 1, so N/N is the same as 0/N."""
         match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", text.strip())
         if not match or int(match[2]) == 0 or int(match[1]) > int(match[2]):
@@ -34,7 +34,7 @@ class RunSettings:
 
     workers: int | None = None
     scheduler: str | None = None
-    shard: Shard | None = None
+    share: Share | None = None
     cache: str | None = field(default=None, repr=False)
     namespace: str = DEFAULT_NAMESPACE
     quiet: bool = False

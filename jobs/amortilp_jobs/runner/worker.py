@@ -16,11 +16,11 @@ from amortilp.files.location import Location
 from amortilp.solvers import check_solver
 from amortilp_jobs import terminal
 from amortilp_jobs.runner.cluster import other_version
-from amortilp_jobs.runner.session import Assignment, Outcome, Recipe, Session
+from amortilp_jobs.runner.session import Assignment, Recipe, Reply, Session
 from amortilp_jobs.runner.sharing import path_fault, sqlite_fault
 
 BUNDLE_SECONDS = 1.0
-"""Quick tasks travel in bundles of about this much work, since Dask costs milliseconds a call."""
+"""Quick chunks travel in bundles of about this much work, since Dask costs milliseconds a call."""
 
 PROGRESS_SECONDS = 0.5
 SESSIONS_A_THREAD = 2
@@ -32,9 +32,9 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class Order:
-    """Comes with every task, so that a worker that joins or restarts needs nothing else.
+    """Comes with every chunk, so that a worker that joins or restarts needs nothing else.
 
-    `run` is also the topic on which workers send progress and warnings. The recipe and the tasks
+    `run` is also the topic on which workers send progress and warnings. The recipe and the chunks
     are pickled apart, so that the scheduler, which unpickles what it passes on, never opens them.
     """
 
@@ -46,7 +46,7 @@ class Order:
 
 
 class _Cancelled(BaseException):
-    """The driver no longer wants the running task."""
+    """The driver no longer wants the running chunk."""
 
 
 class _LineToDriver:
@@ -57,7 +57,7 @@ class _LineToDriver:
         self._is_due = False
 
     def progress(self, part: str, done: float) -> None:
-        """A timer sends only the latest figure, and sends it even if the task then hangs."""
+        """A timer sends only the latest figure, and sends it even if the chunk then hangs."""
         task = self._worker.state.tasks.get(self._key)
         if task is None or task.state == "cancelled":
             raise _Cancelled
@@ -89,23 +89,23 @@ def unfit(order: Order) -> str | None:
     return path_fault(source, order.mark) or sqlite_fault(recipe.cache, order.driver_host)
 
 
-def run_bundle(order: Order, pickled: bytes) -> list[Outcome]:
-    """Run the first task, and as many of the next as there is time for."""
+def run_bundle(order: Order, pickled: bytes) -> list[Reply]:
+    """Run the first chunk, and as many of the next as there is time for."""
     bundle: list[Assignment] = pickle.loads(pickled)
     session, started = _take_session(order), time.monotonic()
     if isinstance(session, str):
         error = f"the worker {get_worker().address} {session}"
-        return [Outcome(bundle[0].part, error=error, fatal=True)]
-    line, outcomes = _LineToDriver(order.run), []
+        return [Reply(bundle[0].part, error=error, fatal=True)]
+    line, replies = _LineToDriver(order.run), []
     try:
         with suppress(_Cancelled), terminal.relaying_warnings(line.warn):
             for assignment in bundle:
-                outcomes.append(session.run(assignment, partial(line.progress, assignment.part)))
-                if outcomes[-1].fatal or time.monotonic() - started > 2 * BUNDLE_SECONDS:
+                replies.append(session.run(assignment, partial(line.progress, assignment.part)))
+                if replies[-1].fatal or time.monotonic() - started > 2 * BUNDLE_SECONDS:
                     break
     finally:
         _put_back(order, session)
-    return outcomes
+    return replies
 
 
 def end_run(run: str) -> None:

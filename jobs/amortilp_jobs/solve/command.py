@@ -35,7 +35,7 @@ def solve(
         int | None,
         Option(
             metavar="N",
-            help="The most rows in a task: fewer suit hard instances.  [default: 10000 to 50000]",
+            help="The most rows in a part: fewer suit hard instances.  [default: 10000 to 50000]",
         ),
     ] = None,
 ) -> None:

@@ -16,7 +16,7 @@ from amortilp.corpus.structures import StructureTable
 from amortilp.corpus.survey import Shard, structures_folder, survey
 from amortilp.errors import InputError
 from amortilp.files.location import Location
-from amortilp_jobs.runner.job import PROBLEMS_KEPT, Context, Job, Plan, Task
+from amortilp_jobs.runner.job import PROBLEMS_KEPT, Chunk, Job, Plan, Workspace
 
 
 class SolveJob(Job):
@@ -44,26 +44,26 @@ class SolveJob(Job):
         found = survey(self.source, self._columns, self._part_rows)
         self._origins, self._structures_digest = found.origins, found.structures.digest()
         self._reader = InstanceReader(found.structures, self._columns)
-        tasks = [task for shard in found.shards for task in _tasks_of(shard)]
+        chunks = [chunk for shard in found.shards for chunk in _chunks_of(shard)]
         # With no rows at all, an empty part still gives readers the output's columns.
-        nothing = Task(found.shards[0].file.name, identity="empty", size=0)
+        nothing = Chunk(found.shards[0].file.name, identity="empty", size=0)
         settings = {"structures": self._structures_digest, "columns": vars(self._columns)}
-        return Plan(tasks or [nothing], output_schema(found.given), settings)
+        return Plan(chunks or [nothing], output_schema(found.given), settings)
 
-    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch]:
-        if not task.size:
+    def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
+        if not chunk.size:
             return
-        rows: RowRange = task.payload
+        rows: RowRange = chunk.payload
         first_row, started = rows.start, time.perf_counter()
         for batch, arrays in self._reader.read(rows):
-            context.counters.add_seconds("reading", time.perf_counter() - started)
-            answers = context.answer(batch, len(batch))
-            with context.timed("writing"):
+            workspace.counters.add_seconds("reading", time.perf_counter() - started)
+            answers = workspace.answer(batch, len(batch))
+            with workspace.timed("writing"):
                 given = {new: arrays[old] for new, old in self._origins.items() if old in arrays}
-                records = output_batch(context.schema, given, batch, answers)
+                records = output_batch(workspace.schema, given, batch, answers)
             for row in sorted(answers.errors)[:PROBLEMS_KEPT]:
                 where = f"{rows.file.name}, row {first_row + row} (id {given['id'][row].as_py()!r})"
-                context.example(f"{where}: {answers.errors[row]}")
+                workspace.example(f"{where}: {answers.errors[row]}")
             yield records
             first_row, started = first_row + len(batch), time.perf_counter()
 
@@ -80,7 +80,7 @@ class SolveJob(Job):
         return InstanceReader(structures, self._columns)
 
 
-def _tasks_of(shard: Shard) -> list[Task]:
+def _chunks_of(shard: Shard) -> list[Chunk]:
     if shard.error:
-        return [Task(shard.file.name, shard.file.stamp, size=0, error=shard.error)]
-    return [Task(rows.name, shard.file.stamp, len(rows), rows) for rows in shard.ranges]
+        return [Chunk(shard.file.name, shard.file.stamp, size=0, error=shard.error)]
+    return [Chunk(rows.name, shard.file.stamp, len(rows), rows) for rows in shard.ranges]

@@ -16,16 +16,16 @@ from amortilp.files.lines import plain_suffix, read_text
 from amortilp.files.location import File, Location
 from amortilp.model.structure import Structure
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
-from amortilp_jobs.runner.job import Context, Job, Plan, Task
+from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
 
 if TYPE_CHECKING:
     from amortilp.model.mps_lp.reader import Model, ModelReader
 
 SUFFIXES = (".mps", ".lp")
 
-# Tasks are small, since a file may well need the solver.
-_TASK_FILES = 64
-_TASK_BYTES = 256 << 10
+# Chunks are small, since a file may well need the solver.
+_CHUNK_FILES = 64
+_CHUNK_BYTES = 256 << 10
 _KEY_DIGITS = 16
 
 
@@ -50,34 +50,34 @@ class ModelFilesJob(Job):
         files = model_files_in(self.source)
         if len(files) == 1:
             _read(_new_reader(), files[0], str(files[0].location))
-        tasks = [
-            Task(bundle_name(bundle), bundle_identity(bundle), len(bundle), bundle)
+        chunks = [
+            Chunk(bundle_name(bundle), bundle_identity(bundle), len(bundle), bundle)
             for bundle in bundles(files, storable_name, _share)
         ]
         given = pa.schema([("id", pa.string()), ("structure", pa.string())])
-        return Plan(tasks, output_schema(given))
+        return Plan(chunks, output_schema(given))
 
-    def run(self, task: Task, context: Context) -> Iterator[pa.RecordBatch]:
-        names = [storable_name(file) for file in task.payload]
+    def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
+        names = [storable_name(file) for file in chunk.payload]
         models: dict[int, Model] = {}
         errors: dict[int, str] = {}
-        with context.timed("reading"):
-            for row, file in enumerate(task.payload):
+        with workspace.timed("reading"):
+            for row, file in enumerate(chunk.payload):
                 try:
                     models[row] = _read(self._reader, file, names[row])
                 except InputError as error:
                     errors[row] = str(error)
         batch, constants = _batch_of(models, errors)
-        answers = context.answer(batch, task.size)
+        answers = workspace.answer(batch, chunk.size)
         for row, reason in sorted(answers.errors.items()):
-            context.example(reason if row in errors else f"{names[row]}: {reason}")
+            workspace.example(reason if row in errors else f"{names[row]}: {reason}")
         keys = [
             models[row].structure.class_key[:_KEY_DIGITS] if row in models else None
             for row in range(len(names))
         ]
         given = {"id": pa.array(names, pa.string()), "structure": pa.array(keys, pa.string())}
         answers = replace(answers, objective=answers.objective + constants)
-        yield output_batch(context.schema, given, batch, answers)
+        yield output_batch(workspace.schema, given, batch, answers)
 
     @cached_property
     def _reader(self) -> "ModelReader":
@@ -112,4 +112,4 @@ def _batch_of(models: "dict[int, Model]", errors: dict[int, str]) -> tuple[Batch
 
 
 def _share(file: File) -> float:
-    return max(1 / _TASK_FILES, file.size / _TASK_BYTES)
+    return max(1 / _CHUNK_FILES, file.size / _CHUNK_BYTES)

@@ -7,7 +7,7 @@ from amortilp_jobs import terminal
 from amortilp_jobs.output.folder import OutputFolder
 from amortilp_jobs.output.parts import Receipt
 from amortilp_jobs.runner.progress import Progress
-from amortilp_jobs.runner.session import Assignment, Outcome
+from amortilp_jobs.runner.session import Assignment, Reply
 
 FAILURES_TOLD = 10
 WARNINGS_KEPT = 100
@@ -15,7 +15,7 @@ ECHO_SECONDS = 10.0
 """The same warning within this time is taken to be another worker's word on the same event."""
 
 
-class Ledger:
+class Tracker:
     def __init__(self, folder: OutputFolder, progress: Progress) -> None:
         self.progress = progress
         self.receipts: dict[str, Receipt] = {}
@@ -25,28 +25,28 @@ class Ledger:
         self.workers = 1
         self._folder = folder
 
-    def record(self, assignment: Assignment, outcome: Outcome) -> None:
-        self.progress.end(assignment.part, assignment.task.size)
-        if outcome.receipt is not None:
-            self.receipts[assignment.part] = outcome.receipt
+    def record(self, assignment: Assignment, reply: Reply) -> None:
+        self.progress.end(assignment.part, assignment.chunk.size)
+        if reply.receipt is not None:
+            self.receipts[assignment.part] = reply.receipt
             return
-        error = self.errors[assignment.part] = str(outcome.error)
+        error = self.errors[assignment.part] = str(reply.error)
         self._folder.note_failure(assignment.part, error)
-        if outcome.failed_audit:
-            self._folder.note_failed_audit(f"{assignment.task.name}: {error}")
-        if outcome.fatal:
-            self.stopped_by = f"{assignment.task.name}: {error}"
+        if reply.failed_audit:
+            self._folder.note_failed_audit(f"{assignment.chunk.name}: {error}")
+        if reply.fatal:
+            self.stopped_by = f"{assignment.chunk.name}: {error}"
         elif len(self.errors) <= FAILURES_TOLD:
-            terminal.say(f"Failed: {assignment.task.name}: {error}")
+            terminal.say(f"Failed: {assignment.chunk.name}: {error}")
 
     def runnable(self, assignments: Iterable[Assignment]) -> list[Assignment]:
-        """Fail the tasks that planning found unreadable, and return the others."""
+        """Fail the chunks that planning found unreadable, and return the others."""
         runnable = []
         for assignment in assignments:
-            if assignment.task.error is None:
+            if assignment.chunk.error is None:
                 runnable.append(assignment)
             else:
-                self.record(assignment, Outcome(assignment.part, error=assignment.task.error))
+                self.record(assignment, Reply(assignment.part, error=assignment.chunk.error))
         return runnable
 
     def is_news(self, warning: str) -> bool:
