@@ -18,8 +18,9 @@ import numpy as np
 
 from amortilp.cache.entry import Entry, encode
 from amortilp.cache.shared import open_cache
-from amortilp.cache.store import Addition, open_store
 from amortilp.cache.stores.memory_store import MemoryStore
+from amortilp.cache.stores.store import Addition
+from amortilp.cache.stores.table import open_store
 from amortilp.cache.upkeep.pruning import Pruned, PruneOptions, prune_class
 from amortilp.corpus.reader import read_corpus
 from amortilp.engine.engine import Engine

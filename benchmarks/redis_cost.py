@@ -16,7 +16,7 @@ from pathlib import Path
 
 from amortilp.cache.index import Index
 from amortilp.cache.shared import open_cache
-from amortilp.cache.store import open_store
+from amortilp.cache.stores.table import open_store
 from amortilp.cache.upkeep.scanning import class_sizes
 from amortilp.corpus.reader import read_corpus
 from amortilp.engine.engine import Engine

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.engine.options import PART_MISSES, SCHEMES, SOLVERS, Options
 from amortilp_jobs.runner.settings import RunSettings, Share
 

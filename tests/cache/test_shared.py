@@ -7,7 +7,8 @@ import pytest
 from amortilp.cache import paging, shared
 from amortilp.cache.entry import record_size
 from amortilp.cache.shared import open_cache
-from amortilp.cache.store import Addition, open_store
+from amortilp.cache.stores.store import Addition
+from amortilp.cache.stores.table import open_store
 from amortilp.errors import CacheError
 from cache_samples import labelling_class, margins_of, random_entries, store_entries
 from servers import wait_until

@@ -11,7 +11,7 @@ import fsspec
 import pytest
 from distributed import Client
 
-from amortilp.cache.location import parse_location
+from amortilp.cache.stores.address import parse_address
 from amortilp_jobs.runner.sharing import sqlite_fault
 from commands import AMORTILP, FaultyCbc, started
 from corpora import assert_refused, assert_solved, instances, report_of, run_here, write_corpus
@@ -143,6 +143,6 @@ def test_an_absent_scheduler_is_refused(tmp_path, capsys):
 
 def test_an_sqlite_cache_is_shared_only_within_one_machine(tmp_path):
     (tmp_path / "cache.sqlite").touch()
-    cache = parse_location(tmp_path / "cache.sqlite")
+    cache = parse_address(tmp_path / "cache.sqlite")
     assert sqlite_fault(cache, socket.gethostname()) is None
     assert "redis://" in sqlite_fault(cache, "another-machine")

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from amortilp.cache.entry import Entry, encode
-from amortilp.cache.store import Addition
+from amortilp.cache.stores.store import Addition
 from amortilp.cache.upkeep.scanning import snapshot_of
 from amortilp.model.structure import Structure, definition_of
 

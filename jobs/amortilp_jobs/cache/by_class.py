@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from amortilp.cache.location import CacheLocation, check_namespace, parse_location
+from amortilp.cache.stores.address import Address, check_namespace, parse_address
 from amortilp.cache.upkeep.tally import Tally
 from amortilp.errors import CacheError, InputError
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
 
 if TYPE_CHECKING:
-    from amortilp.cache.store import Store
+    from amortilp.cache.stores.store import Store
 
 Counts = TypeVar("Counts", bound=Tally)
 
@@ -26,7 +26,7 @@ _TASKS_IN_FLIGHT = 1000
 class NamedCache:
     """A namespace of a cache that outlives a process."""
 
-    location: CacheLocation
+    address: Address
     namespace: str
 
     @classmethod
@@ -36,19 +36,19 @@ class NamedCache:
                 "name the cache with --cache or AMORTILP_CACHE: a Redis URL, or a file such as "
                 "OUT/_cache.sqlite"
             )
-        location = parse_location(cache)
-        if location.kind == "memory":
+        address = parse_address(cache)
+        if address.kind == "memory":
             raise InputError("a cache in memory ends with its job: name a Redis URL or a file")
         check_namespace(namespace)
-        return cls(location, namespace)
+        return cls(address, namespace)
 
     def open(self, *, create: bool = False) -> "closing[Store]":
-        from amortilp.cache.store import open_store
+        from amortilp.cache.stores.table import open_store
 
-        return closing(open_store(self.location, self.namespace, create=create))
+        return closing(open_store(self.address, self.namespace, create=create))
 
     def __str__(self) -> str:
-        return f"{self.location} (namespace {self.namespace})"
+        return f"{self.address} (namespace {self.namespace})"
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class ClassJob(Generic[Counts]):
 
         with connect(workers, scheduler) as client:
             if scheduler is not None:
-                check_cache_shared(client, self.cache.location, self.cache.namespace)
+                check_cache_shared(client, self.cache.address, self.cache.namespace)
             # A priority, so that on a cluster busy with a long job these do not wait for its end.
             futures = (client.submit(self.run_task, task, pure=False, priority=1) for task in tasks)
             running = as_completed(list(islice(futures, _TASKS_IN_FLIGHT)), loop=client.loop)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp.files.location import Location
@@ -40,7 +40,7 @@ def stats(
     with named.open() as store:
         statistics = gather_statistics(store)
     if as_json:
-        about = {"cache": str(named.location), "namespace": namespace}
+        about = {"cache": str(named.address), "namespace": namespace}
         terminal.show(json.dumps(about | asdict(statistics), indent=2))
     else:
         terminal.show(_describe(named, statistics))

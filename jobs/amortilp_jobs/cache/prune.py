@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.errors import AmortilpError, InputError
 from amortilp_jobs import terminal
 from amortilp_jobs.cache.by_class import ClassJob, NamedCache

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from amortilp.cache.location import CacheLocation, check_namespace, parse_location
+from amortilp.cache.stores.address import Address, check_namespace, parse_address
 from amortilp.errors import CacheError
 from amortilp.files.location import Location
 from amortilp_jobs.runner.settings import RunSettings
@@ -17,11 +17,11 @@ _NETWORK_FILE_SYSTEMS = {
 }
 
 
-def choose_cache(out: Location, settings: RunSettings) -> tuple[CacheLocation, str | None]:
+def choose_cache(out: Location, settings: RunSettings) -> tuple[Address, str | None]:
     """The cache, and a note for the user if it is a poor default."""
     check_namespace(settings.namespace)
     if settings.cache is not None:
-        return parse_location(settings.cache), None
+        return parse_address(settings.cache), None
     if settings.scheduler is not None:
         reason = "the workers are on a cluster"
     elif settings.share is not None:
@@ -29,18 +29,18 @@ def choose_cache(out: Location, settings: RunSettings) -> tuple[CacheLocation, s
     elif not out.is_local or is_network(file_system_of(out.url)):
         reason = "the output is not on a local disk"
     else:
-        return parse_location((out / DEFAULT_FILE).url), None
-    return parse_location("memory"), (
+        return parse_address((out / DEFAULT_FILE).url), None
+    return parse_address("memory"), (
         f"Each worker keeps its cache in memory, since {reason}. "
         "To share one between workers and runs, give --cache redis://HOST:PORT."
     )
 
 
-def check_out_of_the_way(cache: CacheLocation, *folders: Location) -> None:
+def check_out_of_the_way(cache: Address, *folders: Location) -> None:
     """Refuse a cache file that readers of one of these folders would take for Parquet."""
     if cache.kind != "sqlite":
         return
-    file = Location.of(Path(cache.address).resolve())
+    file = Location.of(Path(cache.target).resolve())
     for folder in (Location.of(Path(each.url).resolve()) for each in folders if each.is_local):
         if folder.shows(file):
             raise CacheError(
@@ -49,14 +49,14 @@ def check_out_of_the_way(cache: CacheLocation, *folders: Location) -> None:
             )
 
 
-def check_cache(cache: CacheLocation, namespace: str) -> None:
+def check_cache(cache: Address, namespace: str) -> None:
     """Raise CacheError if the cache cannot be used from this process."""
     from amortilp.cache.shared import open_cache
 
     open_cache(cache, namespace).close()
 
 
-def prepare_default_cache(cache: CacheLocation, namespace: str) -> None:
+def prepare_default_cache(cache: Address, namespace: str) -> None:
     """Create the job's own cache, and start it afresh if it is garbled: it only saves time."""
     try:
         check_cache(cache, namespace)
@@ -64,13 +64,13 @@ def prepare_default_cache(cache: CacheLocation, namespace: str) -> None:
         if not any(sign in str(error) for sign in ("not a database", "malformed")):
             raise
         for suffix in ("", "-wal", "-shm"):
-            Path(cache.address + suffix).unlink(missing_ok=True)
+            Path(cache.target + suffix).unlink(missing_ok=True)
         check_cache(cache, namespace)
 
 
-def tidy_cache(cache: CacheLocation, namespace: str) -> None:
+def tidy_cache(cache: Address, namespace: str) -> None:
     """Killed workers leave SQLite's log beside its file. The last to close folds it in."""
-    if cache.kind == "sqlite" and Path(f"{cache.address}-wal").exists():
+    if cache.kind == "sqlite" and Path(f"{cache.target}-wal").exists():
         with suppress(CacheError):
             check_cache(cache, namespace)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from amortilp.cache.location import CacheLocation
+from amortilp.cache.stores.address import Address
 from amortilp.engine.options import Options
 from amortilp.errors import AmortilpError, AuditError, SolverError
 from amortilp.files.location import Location
@@ -32,7 +32,7 @@ class Recipe:
     out: Location
     schema: pa.Schema
     options: Options
-    cache: CacheLocation
+    cache: Address
     namespace: str
 
 

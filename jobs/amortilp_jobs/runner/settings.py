@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from amortilp.cache.location import DEFAULT_NAMESPACE
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.errors import InputError
 
 

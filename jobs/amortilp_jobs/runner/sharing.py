@@ -8,7 +8,7 @@ from typing import Any
 
 from distributed import Client
 
-from amortilp.cache.location import AnyLocation, CacheLocation, parse_location
+from amortilp.cache.stores.address import Address, AnyAddress, parse_address
 from amortilp.errors import AmortilpError, CacheError, InputError
 from amortilp.files.location import TEMPORARY, Location
 from amortilp_jobs.output.manifest import MANIFEST
@@ -17,12 +17,12 @@ from amortilp_jobs.runner.caches import check_cache
 _SHARE = "use a file system that every machine mounts at the same path, or a URL such as s3://"
 
 
-def check_cache_shared(client: Client, cache: AnyLocation, namespace: str) -> None:
+def check_cache_shared(client: Client, cache: AnyAddress, namespace: str) -> None:
     """Raise CacheError unless every worker reaches this very cache.
 
     The driver itself need not reach Redis, unless there is no worker yet to try it.
     """
-    location = parse_location(cache)
+    location = parse_address(cache)
     if location.kind == "sqlite" or not client.nthreads():
         check_cache(location, namespace)
     if fault := first_fault(client, _cache_fault, location, namespace, socket.gethostname()):
@@ -37,7 +37,7 @@ def first_fault(client: Client, check: Callable[..., str | None], *arguments: An
     return None
 
 
-def _cache_fault(cache: CacheLocation, namespace: str, driver_host: str) -> str | None:
+def _cache_fault(cache: Address, namespace: str, driver_host: str) -> str | None:
     if fault := sqlite_fault(cache, driver_host):
         return fault
     try:
@@ -49,10 +49,10 @@ def _cache_fault(cache: CacheLocation, namespace: str, driver_host: str) -> str 
     return None
 
 
-def sqlite_fault(cache: CacheLocation, driver_host: str) -> str | None:
+def sqlite_fault(cache: Address, driver_host: str) -> str | None:
     if cache.kind != "sqlite":
         return None
-    if socket.gethostname() == driver_host and Location(cache.address).exists():
+    if socket.gethostname() == driver_host and Location(cache.target).exists():
         return None
     return (
         f"cannot share the cache {cache}: an SQLite file serves the processes of one machine only; "

@@ -20,9 +20,9 @@ from hashlib import sha256
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
+from amortilp.cache.stores.store import FORMAT_VERSION
 from amortilp.model.canonical import EquivalenceClass
 
-FORMAT_VERSION = 1
 CHECKSUM_BYTES = 16
 _HEADER = struct.Struct("<Bd")
 _SCORES_START = CHECKSUM_BYTES + _HEADER.size

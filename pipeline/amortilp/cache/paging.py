@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from amortilp.cache.entry import record_size
-from amortilp.cache.store import Span, Store
+from amortilp.cache.stores.store import Span, Store
 from amortilp.model.canonical import EquivalenceClass
 
 PAGE_BYTES = 1 << 20

@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from amortilp.cache.entry import Entry, decode, encode, record_size
-from amortilp.cache.location import (
-    DEFAULT_NAMESPACE,
-    AnyLocation,
-    check_namespace,
-    parse_location,
-)
 from amortilp.cache.paging import pages_of, read_pages
-from amortilp.cache.store import Addition, Cursor, Store, WriteRefusedError, open_store
+from amortilp.cache.stores.address import (
+    DEFAULT_NAMESPACE,
+    AnyAddress,
+    check_namespace,
+    parse_address,
+)
+from amortilp.cache.stores.store import Addition, Cursor, Store, WriteRefusedError
+from amortilp.cache.stores.table import open_store
 from amortilp.errors import CacheError
 from amortilp.model.canonical import EquivalenceClass
-
-__all__ = ["DEFAULT_NAMESPACE", "Cursor", "SharedCache", "Update", "open_cache"]
 
 FETCH_BYTES_A_CLASS = 64 << 20
 BUFFER_BYTES = 8 << 20
@@ -39,18 +38,18 @@ class Update:
 
 
 def open_cache(
-    location: AnyLocation, namespace: str = DEFAULT_NAMESPACE, *, required: bool = True
+    address: AnyAddress, namespace: str = DEFAULT_NAMESPACE, *, required: bool = True
 ) -> "SharedCache":
     """Open a cache. If it is not `required`, one that is away is used once it comes back.
 
     Raises:
-        InputError: The location or the namespace is malformed.
+        InputError: The address or the namespace is malformed.
         CacheError: A required cache is unreachable, or of a newer format.
     """
-    location = parse_location(location)
+    address = parse_address(address)
     check_namespace(namespace)
-    store = open_store(location, namespace) if required else None
-    return SharedCache(str(location), lambda: open_store(location, namespace), store)
+    store = open_store(address, namespace) if required else None
+    return SharedCache(str(address), lambda: open_store(address, namespace), store)
 
 
 class SharedCache:

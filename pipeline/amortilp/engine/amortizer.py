@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from amortilp.cache.shared import DEFAULT_NAMESPACE, open_cache
+from amortilp.cache.shared import open_cache
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.engine.counters import Counters
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from amortilp.cache.store import Addition, Cursor, Span, new_generation
+from amortilp.cache.stores.store import Addition, Cursor, Span, new_generation
 
 DEFAULT_CAPACITY = 128 << 20
 _BYTES_OBJECT_OVERHEAD = 48
@@ -20,7 +20,7 @@ class _List:
 class MemoryStore:
     """Past `capacity` bytes, the classes that were used longest ago make room."""
 
-    def __init__(self, capacity: int = DEFAULT_CAPACITY) -> None:
+    def __init__(self, *_address_and_namespace: object, capacity: int = DEFAULT_CAPACITY) -> None:
         self._capacity = capacity
         self._lists: dict[str, _List] = {}  # In the order of their last use.
         self._size = 0

@@ -9,14 +9,14 @@ from redis import exceptions
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from amortilp.cache.location import CacheLocation
-from amortilp.cache.store import WriteRefusedError
+from amortilp.cache.stores.address import Address
+from amortilp.cache.stores.store import WriteRefusedError
 from amortilp.errors import CacheError
 
 _TIMEOUT_SECONDS = 5.0
 
 
-def connect(location: CacheLocation) -> Any:
+def connect(address: Address) -> Any:
     """A client for a single server, or for the whole cluster if the server belongs to one."""
     settings: dict[str, Any] = {
         "protocol": 2,
@@ -26,46 +26,46 @@ def connect(location: CacheLocation) -> Any:
         # that is away is left to the caller, who has better things to do meanwhile.
         "retry": Retry(NoBackoff(), 1, (exceptions.ConnectionError,)),
     }
-    with explained(location):
+    with explained(address):
         try:
-            client = redis.Redis.from_url(location.address, **settings)
+            client = redis.Redis.from_url(address.target, **settings)
             if not _is_in_cluster(client):
                 return client
             client.close()
-            return redis.RedisCluster.from_url(location.address, **settings)
+            return redis.RedisCluster.from_url(address.target, **settings)
         except (TypeError, ValueError):
             raise CacheError(
-                f"cannot use the cache {location}: its URL has a wrong port or option "
+                f"cannot use the cache {address}: its URL has a wrong port or option "
                 "(the ssl_ options need rediss://)"
             ) from None
 
 
 @contextmanager
-def explained(location: CacheLocation) -> Iterator[None]:
+def explained(address: Address) -> Iterator[None]:
     """Turn the client's errors into ours, without the chain, whose frames hold credentials."""
     try:
         yield
     except exceptions.OutOfMemoryError:
         raise WriteRefusedError(
-            f"the cache {location} is full: prune it, or raise its maxmemory"
+            f"the cache {address} is full: prune it, or raise its maxmemory"
         ) from None
     except exceptions.ReadOnlyError:
         raise WriteRefusedError(
-            f"the cache {location} is a read-only replica: name the primary"
+            f"the cache {address} is a read-only replica: name the primary"
         ) from None
     except exceptions.AuthenticationError:
         raise CacheError(
-            f"the cache {location} refused the login: check the user and password in its URL"
+            f"the cache {address} refused the login: check the user and password in its URL"
         ) from None
     except exceptions.NoPermissionError:  # The server's own message names the user.
         raise WriteRefusedError(
-            f"the cache {location} denies this user a command or a key: see the ACL rule in "
+            f"the cache {address} denies this user a command or a key: see the ACL rule in "
             "docs/reference/cache.md"
         ) from None
     except CacheError:
         raise
     except Exception as error:  # Not only RedisError: nothing in the client may fail a job.
-        raise CacheError(f"cannot reach the cache {location}: {_cause(error)}") from None
+        raise CacheError(f"cannot reach the cache {address}: {_cause(error)}") from None
 
 
 def _is_in_cluster(client: redis.Redis) -> bool:

@@ -11,10 +11,16 @@ from typing import Any
 
 from redis.exceptions import ResponseError
 
-from amortilp.cache.entry import FORMAT_VERSION
-from amortilp.cache.location import CacheLocation
-from amortilp.cache.store import Addition, Cursor, Span, check_format, new_generation
+from amortilp.cache.stores.address import Address
 from amortilp.cache.stores.redis_client import connect, explained
+from amortilp.cache.stores.store import (
+    FORMAT_VERSION,
+    Addition,
+    Cursor,
+    Span,
+    check_format,
+    new_generation,
+)
 
 _FIRST_RECORD = 2
 _REMOVALS_A_SCRIPT = 16  # Each walks the whole list, and the server waits for a script.
@@ -56,14 +62,14 @@ Command = tuple[Any, ...]
 
 
 class RedisStore:
-    def __init__(self, location: CacheLocation, namespace: str) -> None:
-        self._location = location
+    def __init__(self, address: Address, namespace: str) -> None:
+        self._address = address
         self._prefix = f"amortilp:{namespace}:"
         self._restored: set[str] = set()
-        self._client = connect(location)
+        self._client = connect(address)
         try:
             (version,) = self._run([("GET", f"{self._prefix}format")])
-            check_format(location, version)
+            check_format(address, version)
         except BaseException:
             self.close()
             raise
@@ -105,7 +111,7 @@ class RedisStore:
             self._run([self._script(_REMOVE, key, new_generation(), *some)])
 
     def class_keys(self) -> list[str]:
-        with explained(self._location):
+        with explained(self._address):
             names = set(self._client.scan_iter(match=self._name("*"), count=2000))
         found = (re.search(rb":\{([0-9a-f]{64})\}$", name) for name in names)
         return sorted(match[1].decode() for match in found if match)
@@ -140,7 +146,7 @@ class RedisStore:
 
     def _run(self, commands: Sequence[Command]) -> list[Any]:
         """The replies of one pipeline. A key that holds the wrong type reads as missing."""
-        with explained(self._location), self._client.pipeline(transaction=False) as pipeline:
+        with explained(self._address), self._client.pipeline(transaction=False) as pipeline:
             for command in commands:
                 pipeline.execute_command(*command)
             replies = pipeline.execute(raise_on_error=False)

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from amortilp.cache.entry import FORMAT_VERSION
-from amortilp.cache.location import CacheLocation
-from amortilp.cache.store import (
+from amortilp.cache.stores.address import Address
+from amortilp.cache.stores.store import (
+    FORMAT_VERSION,
     Addition,
     Cursor,
     Span,
@@ -37,13 +37,11 @@ _ITS_ENTRIES = f"class = (SELECT id FROM classes WHERE {_THE_CLASS})"
 
 
 class SqliteStore:
-    def __init__(self, location: CacheLocation, namespace: str, *, create: bool) -> None:
-        self._location = location
+    def __init__(self, address: Address, namespace: str) -> None:
+        self._address = address
         self._namespace = namespace
         self._restored: set[str] = set()
-        path = Path(location.address)
-        if not create and not path.is_file():
-            raise CacheError(f"there is no cache at {location}: check the path")
+        path = Path(address.target)
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)
             # A Dask worker may open a cache in one thread and close it in another.
@@ -135,11 +133,11 @@ class SqliteStore:
                             self._db.execute(statement)
             if self._db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
                 raise CacheError(
-                    f"{self._location} is a database of another program: name another file"
+                    f"{self._address} is a database of another program: name another file"
                 )
             query = "SELECT CAST(value AS BLOB) FROM meta WHERE key = 'format'"
             (version,) = self._db.execute(query).fetchone() or (None,)
-            check_format(self._location, version)
+            check_format(self._address, version)
 
     def _is_blank(self) -> bool:
         return self._db.execute("SELECT 1 FROM sqlite_master").fetchone() is None
@@ -202,11 +200,11 @@ class SqliteStore:
         except (sqlite3.Error, OSError) as error:
             code = _code_of(error)
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY):
-                message = f"cannot write to the cache {self._location}: {error}"
+                message = f"cannot write to the cache {self._address}: {error}"
                 raise WriteRefusedError(message) from None
             damaged = code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
             remedy = "; delete it if it was a cache, or name another file" if damaged else ""
-            raise CacheError(f"cannot use the cache {self._location}: {error}{remedy}") from None
+            raise CacheError(f"cannot use the cache {self._address}: {error}{remedy}") from None
 
 
 def _code_of(error: Exception) -> int:

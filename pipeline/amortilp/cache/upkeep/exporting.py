@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortilp.arrays import offsets_of
-from amortilp.cache.entry import CHECKSUM_BYTES, FORMAT_VERSION, Entry, record_size
+from amortilp.cache.entry import CHECKSUM_BYTES, Entry, record_size
 from amortilp.cache.paging import PAGE_BYTES, ROUND_TRIP_BYTES
-from amortilp.cache.store import Store
+from amortilp.cache.stores.store import FORMAT_VERSION, Store
 from amortilp.cache.upkeep.scanning import Snapshot, snapshot_of
 
 FORMAT_KEY, KIND_KEY, KIND = b"amortilp.format", b"amortilp.kind", b"cache"

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amortilp.cache.entry import CHECKSUM_BYTES, FORMAT_VERSION, Entry, encode, record_size
+from amortilp.cache.entry import CHECKSUM_BYTES, Entry, encode, record_size
 from amortilp.cache.paging import PAGE_BYTES
-from amortilp.cache.store import Addition, Store
+from amortilp.cache.stores.store import FORMAT_VERSION, Addition, Store
 from amortilp.cache.upkeep.exporting import FORMAT_KEY, SCHEMA
 from amortilp.cache.upkeep.scanning import decode_class, snapshot_of
 from amortilp.cache.upkeep.verification import INFEASIBLE, Checker

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from amortilp.cache.entry import Entry, decode
-from amortilp.cache.store import Store
+from amortilp.cache.stores.store import Store
 from amortilp.cache.upkeep.sampling import Sample
 from amortilp.cache.upkeep.scanning import snapshot_of
 from amortilp.cache.upkeep.tally import Tally

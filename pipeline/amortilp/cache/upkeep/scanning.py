@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from amortilp.cache.entry import Entry, decode
 from amortilp.cache.paging import pages_of, read_pages
-from amortilp.cache.store import Cursor, Store
+from amortilp.cache.stores.store import Cursor, Store
 from amortilp.model.canonical import EquivalenceClass, canonicalize
 from amortilp.model.validation import checked_rows
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from amortilp.cache.store import Store
+from amortilp.cache.stores.store import Store
 from amortilp.cache.upkeep.scanning import Snapshot, snapshot_of
 
 _LARGEST_SHOWN = 10

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from amortilp.cache.entry import Entry
-from amortilp.cache.store import Store
+from amortilp.cache.stores.store import Store
 from amortilp.cache.upkeep.sampling import lot_of
 from amortilp.cache.upkeep.scanning import Snapshot, snapshot_of
 from amortilp.cache.upkeep.tally import Tally

@@ -4,16 +4,11 @@ import os
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
-from amortilp.cache.entry import FORMAT_VERSION
-from amortilp.cache.location import (
-    DEFAULT_NAMESPACE,
-    AnyLocation,
-    CacheLocation,
-    check_namespace,
-    parse_location,
-)
+from amortilp.cache.stores.address import Address
 from amortilp.errors import CacheError
 from amortilp.model.canonical import EquivalenceClass
+
+FORMAT_VERSION = 1
 
 
 class Cursor(NamedTuple):
@@ -75,36 +70,17 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
-def open_store(
-    location: AnyLocation, namespace: str = DEFAULT_NAMESPACE, *, create: bool = True
-) -> Store:
-    """Connect to a store. Without `create`, an SQLite file has to exist."""
-    location = parse_location(location)
-    check_namespace(namespace)
-    if location.kind == "redis":
-        from amortilp.cache.stores.redis_store import RedisStore
-
-        return RedisStore(location, namespace)
-    if location.kind == "sqlite":
-        from amortilp.cache.stores.sqlite_store import SqliteStore
-
-        return SqliteStore(location, namespace, create=create)
-    from amortilp.cache.stores.memory_store import MemoryStore
-
-    return MemoryStore()
-
-
 def new_generation() -> bytes:
     return os.urandom(8)
 
 
-def check_format(location: CacheLocation, stored: bytes | None) -> None:
+def check_format(address: Address, stored: bytes | None) -> None:
     """Refuse a newer format. A version that is lost or garbled is let through.
 
     That is safe because the version is part of every record's checksum.
     """
     if stored and stored.isdigit() and len(stored) < 10 and int(stored) > FORMAT_VERSION:
         raise CacheError(
-            f"the cache {location} has format {int(stored)}, and this amortilp reads up to "
+            f"the cache {address} has format {int(stored)}, and this amortilp reads up to "
             f"{FORMAT_VERSION}: upgrade amortilp, or use another cache"
         )

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from amortilp.cache.store import Addition, open_store
 from amortilp.cache.stores.memory_store import MemoryStore
+from amortilp.cache.stores.store import Addition
+from amortilp.cache.stores.table import open_store
 from amortilp.cache.upkeep.pruning import PruneOptions, prune_class, worth_keeping
 from amortilp.cache.upkeep.sampling import Sample, lot_of
 from amortilp.proofs.groups import find_groups

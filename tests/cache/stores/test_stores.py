@@ -7,8 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from amortilp.cache.store import Addition, Span, open_store
 from amortilp.cache.stores.memory_store import MemoryStore
+from amortilp.cache.stores.store import Addition, Span
+from amortilp.cache.stores.table import open_store
 from amortilp.errors import CacheError
 from cache_samples import labelling_class
 from servers import redis_cluster
@@ -144,7 +145,8 @@ def test_memory_keeps_the_newest_of_a_class_that_fills_it():
 def test_processes_create_and_fill_one_sqlite_file_at_once(tmp_path):
     program = """if True:
         import sys
-        from amortilp.cache.store import Addition, open_store
+        from amortilp.cache.stores.store import Addition
+        from amortilp.cache.stores.table import open_store
         from amortilp.model.structure import Structure, definition_of
         equivalence_class = definition_of(Structure([[1, 1]], 1, 1)).equivalence_class
         print(flush=True)

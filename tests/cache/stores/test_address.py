@@ -1,11 +1,11 @@
 import pytest
 
-from amortilp.cache.location import check_namespace, parse_location
+from amortilp.cache.stores.address import check_namespace, parse_address
 from amortilp.errors import InputError
 
 
 @pytest.mark.parametrize(
-    ("location", "kind", "shown", "is_local"),
+    ("address", "kind", "shown", "is_local"),
     [
         ("memory", "memory", "memory", True),
         ("runs/a@b.sqlite", "sqlite", "runs/a@b.sqlite", True),
@@ -19,14 +19,14 @@ from amortilp.errors import InputError
         ("unix:///run/redis@1.sock", "redis", "unix:///run/redis@1.sock", True),
     ],
 )
-def test_a_location_is_named_without_its_credentials(location, kind, shown, is_local):
-    parsed = parse_location(location)
-    assert (parsed.kind, str(parsed), parsed.is_machine_local) == (kind, shown, is_local)
+def test_an_address_is_named_without_its_credentials(address, kind, shown, is_local):
+    parsed = parse_address(address)
+    assert (parsed.kind(address), parsed.is_machine_local) == (kind, shown, is_local)
     assert "secret" not in f"{parsed} {parsed!r}"
 
 
 @pytest.mark.parametrize(
-    "location",
+    "address",
     [
         "",
         "memroy",
@@ -42,9 +42,9 @@ def test_a_location_is_named_without_its_credentials(location, kind, shown, is_l
         None,
     ],
 )
-def test_a_malformed_location_is_refused_without_repeating_a_password(location):
+def test_a_malformed_address_is_refused_without_repeating_a_password(address):
     with pytest.raises(InputError) as refusal:
-        parse_location(location)
+        parse_address(address)
     assert "secret" not in str(refusal.value)
 
 

@@ -4,14 +4,11 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 from urllib.parse import quote, unquote
 
 from amortilp.errors import InputError
 
 DEFAULT_NAMESPACE = "default"
-
-Kind = Literal["memory", "sqlite", "redis"]
 
 _SQLITE_SUFFIXES = (".sqlite", ".sqlite3", ".db")
 _SCHEMES = {
@@ -44,19 +41,20 @@ _FORMS = "redis://HOST:PORT, rediss://HOST:PORT, unix:///SOCKET, FILE.sqlite or 
 
 
 @dataclass(frozen=True, repr=False)
-class CacheLocation:
-    """A checked location. It prints without credentials, so it is safe as a task's argument."""
+class Address:
+    """A checked address. It prints without credentials, so it is safe as a task's argument."""
 
-    kind: Kind
+    kind: str
+    """Its row in the table of stores."""
     shown: str
-    address: str
+    target: str
     """An absolute path, or a URL with its credentials. Never print it."""
 
     def __str__(self) -> str:
         return self.shown
 
     def __repr__(self) -> str:
-        return f"CacheLocation({self.shown!r})"
+        return f"Address({self.shown!r})"
 
     @property
     def is_machine_local(self) -> bool:
@@ -65,24 +63,24 @@ class CacheLocation:
         return self.kind != "redis" or re.match(local, self.shown) is not None
 
 
-AnyLocation = str | os.PathLike[str] | CacheLocation
+AnyAddress = str | os.PathLike[str] | Address
 
 
-def parse_location(location: AnyLocation) -> CacheLocation:
-    """Check how a location is written, without opening it."""
-    if isinstance(location, CacheLocation):
-        return location
-    if not isinstance(location, str | os.PathLike):
-        raise InputError(f"a {type(location).__name__} does not name a cache: use {_FORMS}")
-    text = os.fspath(location).strip()
+def parse_address(address: AnyAddress) -> Address:
+    """Check how an address is written, without opening it."""
+    if isinstance(address, Address):
+        return address
+    if not isinstance(address, str | os.PathLike):
+        raise InputError(f"a {type(address).__name__} does not name a cache: use {_FORMS}")
+    text = os.fspath(address).strip()
     if text == "memory":
-        return CacheLocation("memory", text, text)
+        return Address("memory", text, text)
     if url := _URL.fullmatch(text):
         return _parse_url(url["scheme"].lower(), url["front"], url["options"])
     if text.lower().endswith(_SQLITE_SUFFIXES):
-        return CacheLocation("sqlite", text, str(Path(text).expanduser().absolute()))
+        return Address("sqlite", text, str(Path(text).expanduser().absolute()))
     # A mistyped URL may hold a password anywhere, so only a plain name is repeated.
-    given = repr(text) if re.fullmatch(r"[\w./~ -]*(:\d+)?", text) else "the location given"
+    given = repr(text) if re.fullmatch(r"[\w./~ -]*(:\d+)?", text) else "the address given"
     raise InputError(f"{given} does not name a cache: use {_FORMS}")
 
 
@@ -94,7 +92,7 @@ def check_namespace(namespace: str) -> None:
         )
 
 
-def _parse_url(given_scheme: str, front: str, options: str | None) -> CacheLocation:
+def _parse_url(given_scheme: str, front: str, options: str | None) -> Address:
     scheme = _SCHEMES.get(given_scheme)
     if scheme is None:
         raise InputError(f"a cache cannot be kept at a {given_scheme}:// URL: use {_FORMS}")
@@ -110,7 +108,7 @@ def _parse_url(given_scheme: str, front: str, options: str | None) -> CacheLocat
     login = f"{_escaped(user)}:{_escaped(password)}@" if credentials else ""
     query = f"?{_checked_options(options)}" if options else ""
     shown = f"{scheme}://{'***@' if credentials else ''}{place}"
-    return CacheLocation("redis", shown, f"{scheme}://{login}{place}{query}")
+    return Address("redis", shown, f"{scheme}://{login}{place}{query}")
 
 
 def _checked_options(options: str) -> str:

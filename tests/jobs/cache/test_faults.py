@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, suppress
 import psutil
 import pytest
 
-from amortilp.cache.store import open_store
+from amortilp.cache.stores.table import open_store
 from amortilp.cache.upkeep.pruning import PruneOptions, prune_class
 from amortilp.cache.upkeep.scanning import class_sizes
 from cache_runs import AMORTILP, BY_THE_CACHE, check_answers, family_of, running, write_corpus

@@ -9,14 +9,15 @@ from urllib.parse import quote
 import pytest
 
 from amortilp.cache.shared import open_cache
-from amortilp.cache.store import Addition, Span, open_store
+from amortilp.cache.stores.store import Addition, Span
+from amortilp.cache.stores.table import open_store
 from amortilp.errors import CacheError
 from cache_samples import labelling_class, random_entries
 from servers import make_certificate, redis_cluster, wait_until
 
 CLASS = labelling_class()
 PASSWORD = "s3cret/@:#?+word"
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def exercise(url):

@@ -14,13 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from amortilp.cache.store import Addition, open_store
+from amortilp.cache.stores.store import Addition
+from amortilp.cache.stores.table import open_store
 from amortilp_jobs import cli
 from cache_samples import labelling_class, margins_of, random_entries, store_entries, stored_entries
 from servers import wait_until
 
 A, B = labelling_class(2, 3), labelling_class(3, 2)
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "cache-v1"
+FIXTURES = Path(__file__).parents[2] / "fixtures" / "cache-v1"
 HIGHS = ("--solver", "highs")
 
 
