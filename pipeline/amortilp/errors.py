@@ -27,3 +27,15 @@ def check_choice(what: str, given: object, choices: Collection[str]) -> None:
     """Refuse an unknown name with a message that lists the valid ones."""
     if not isinstance(given, str) or given not in choices:
         raise InputError(f"unknown {what} {given!r}: choose from {', '.join(choices)}")
+
+
+def check_format(
+    what: object, found: object, newest: int, error: type[AmortilpError] = InputError
+) -> None:
+    """Refuse a stored thing whose format this release does not know."""
+    text = found.decode(errors="replace") if isinstance(found, bytes) else str(found)
+    if not text.isdecimal() or len(text) > 9 or int(text) > newest:
+        raise error(
+            f"{what} has format {text}, and this release reads no newer format than {newest}: "
+            "upgrade amortilp"
+        )

@@ -115,7 +115,7 @@ class Job(ABC):
 
     @abstractmethod
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch | pa.Table]:
-        """The rows of the chunk's part, in the plan's schema. An exception fails this chunk only."""
+        """The rows of the chunk's part, in the plan's schema. An exception fails it alone."""
 
     def forget(self, out: Location, part: str) -> None:  # noqa: B027
         """Remove whatever `run` wrote beside a part that is now stale."""

@@ -146,9 +146,7 @@ def _share(plan: Plan, manifest: Manifest, settings: RunSettings) -> list[Assign
 
 
 @contextmanager
-def _executor(
-    recipe: Recipe, settings: RunSettings, chunks: int, pending: int
-) -> Iterator[Execute]:
+def _executor(recipe: Recipe, settings: RunSettings, parts: int, pending: int) -> Iterator[Execute]:
     """Check the solver, the cache and the workers, and give the way to run chunks on them."""
     from amortilp.solvers import check_solver
 
@@ -160,7 +158,7 @@ def _executor(
             with _writing(recipe.out):
                 recipe.out.make_folder()
             prepare_default_cache(recipe.cache, recipe.namespace)
-    workers = settings.workers or min(allotted_cpus(), chunks)
+    workers = settings.workers or min(allotted_cpus(), parts)
     if not pending or (settings.scheduler is None and workers <= 1):
         yield partial(_run_here, recipe)
         return

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from amortilp.errors import InputError
+from amortilp.errors import InputError, check_format
 from amortilp.files.location import Location
 from amortilp.tasks.store import FORMAT, METADATA
 
@@ -55,8 +55,7 @@ def _check_earlier_model(folder: Path) -> None:
         raise InputError(
             f"{folder} holds files that `amortilp train` did not write; give a new or empty folder"
         )
-    if model["format"] > FORMAT:
-        raise InputError(f"{folder} holds a model of a newer release; give another folder")
+    check_format(f"the model {folder}", model["format"], FORMAT)
 
 
 def _json_object(path: Path) -> dict[str, Any]:

@@ -8,8 +8,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import amortilp
-from amortilp.errors import InputError
+from amortilp.errors import check_format
 from amortilp.files.location import Location
 
 FORMAT = 1
@@ -20,15 +19,6 @@ READ_ERRORS = (OSError, pa.ArrowException, UnicodeDecodeError)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-
-def check_format(version: object, where: Location) -> None:
-    text = version.decode(errors="replace") if isinstance(version, bytes) else str(version)
-    if not text.isdecimal() or int(text) > FORMAT:
-        raise InputError(
-            f"{where} has format {text}, and amortilp {amortilp.__version__} reads up to format "
-            f"{FORMAT}: upgrade amortilp"
-        )
 
 
 @contextmanager
@@ -42,7 +32,7 @@ def open_parquet(location: Location) -> Iterator[pq.ParquetFile]:
             page_checksum_verification=True,
             coerce_int96_timestamp_unit="us",  # Spark's dates overflow as nanoseconds.
         )
-        check_format((file.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1), location)
+        check_format(location, (file.metadata.metadata or {}).get(FORMAT_KEY.encode(), 1), FORMAT)
         yield file
 
 
@@ -68,7 +58,7 @@ def read_json(location: Location) -> dict[str, Any] | None:
         return None
     if not isinstance(content, dict) or FORMAT_KEY not in content:
         return None
-    check_format(content[FORMAT_KEY], location)
+    check_format(location, content[FORMAT_KEY], FORMAT)
     return content
 
 

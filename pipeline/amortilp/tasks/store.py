@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from amortilp.errors import InputError
+from amortilp.errors import InputError, check_format
 
 FORMAT = 1
 METADATA, ARRAYS = "model.json", "arrays.npz"
@@ -34,11 +34,7 @@ def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any
     path = Path(folder)
     metadata = _read_metadata(path)
     version, stored_task = metadata.pop("format"), metadata.pop("task", None)
-    if version > FORMAT:
-        raise InputError(
-            f"{path} is a model of format {version}, and this release reads up to {FORMAT}; "
-            "upgrade amortilp"
-        )
+    check_format(f"the model {path}", version, FORMAT)
     if stored_task != task:
         raise InputError(f"{path} is a model for the task {stored_task!r}, not for {task!r}")
     try:

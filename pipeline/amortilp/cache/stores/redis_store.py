@@ -18,7 +18,7 @@ from amortilp.cache.stores.store import (
     Addition,
     Cursor,
     Span,
-    check_format,
+    check_stored_format,
     new_generation,
 )
 
@@ -69,7 +69,7 @@ class RedisStore:
         self._client = connect(address)
         try:
             (version,) = self._run([("GET", f"{self._prefix}format")])
-            check_format(address, version)
+            check_stored_format(address, version)
         except BaseException:
             self.close()
             raise

@@ -13,7 +13,7 @@ from amortilp.cache.stores.store import (
     Cursor,
     Span,
     WriteRefusedError,
-    check_format,
+    check_stored_format,
     new_generation,
 )
 from amortilp.errors import CacheError
@@ -137,7 +137,7 @@ class SqliteStore:
                 )
             query = "SELECT CAST(value AS BLOB) FROM meta WHERE key = 'format'"
             (version,) = self._db.execute(query).fetchone() or (None,)
-            check_format(self._address, version)
+            check_stored_format(self._address, version)
 
     def _is_blank(self) -> bool:
         return self._db.execute("SELECT 1 FROM sqlite_master").fetchone() is None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
 from amortilp.cache.stores.address import Address
-from amortilp.errors import CacheError
+from amortilp.errors import CacheError, check_format
 from amortilp.model.canonical import EquivalenceClass
 
 FORMAT_VERSION = 1
@@ -74,13 +74,10 @@ def new_generation() -> bytes:
     return os.urandom(8)
 
 
-def check_format(address: Address, stored: bytes | None) -> None:
+def check_stored_format(address: Address, stored: bytes | None) -> None:
     """Refuse a newer format. A version that is lost or garbled is let through.
 
     That is safe because the version is part of every record's checksum.
     """
-    if stored and stored.isdigit() and len(stored) < 10 and int(stored) > FORMAT_VERSION:
-        raise CacheError(
-            f"the cache {address} has format {int(stored)}, and this amortilp reads up to "
-            f"{FORMAT_VERSION}: upgrade amortilp, or use another cache"
-        )
+    if stored and stored.isdigit() and len(stored) < 10:
+        check_format(f"the cache {address}", stored, FORMAT_VERSION, CacheError)

@@ -16,7 +16,7 @@ from amortilp.cache.stores.store import FORMAT_VERSION, Addition, Store
 from amortilp.cache.upkeep.exporting import FORMAT_KEY, SCHEMA
 from amortilp.cache.upkeep.scanning import decode_class, snapshot_of
 from amortilp.cache.upkeep.verification import INFEASIBLE, Checker
-from amortilp.errors import InputError, SolverError
+from amortilp.errors import InputError, SolverError, check_format
 from amortilp.model.canonical import EquivalenceClass
 
 _ROWS_A_BATCH = 256
@@ -43,8 +43,7 @@ class ExportedFile:
         with self._explained():
             self._parquet = pq.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
         version = (self._parquet.metadata.metadata or {}).get(FORMAT_KEY, b"1")
-        if not version.isdigit() or int(version) > FORMAT_VERSION:
-            raise InputError(f"{name} has a newer format than this amortilp reads: upgrade it")
+        check_format(name, version, FORMAT_VERSION)
         if missing := [
             name for name in SCHEMA.names if name not in self._parquet.schema_arrow.names
         ]:
