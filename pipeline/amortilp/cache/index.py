@@ -72,7 +72,7 @@ class Index:
 
     def _add_solutions(self, entries: list[Entry]) -> None:
         new = {key: entry for entry in entries if (key := _key(entry)) not in self._solutions}
-        new = {key: entry for key, entry in new.items() if self._class.rows.hold_for(entry.y)}
+        new = {key: entry for key, entry in new.items() if self._class.allows(entry.y)}
         if not new:
             return
         old = self.entries

@@ -22,7 +22,7 @@ def audit(sheet: Worksheet, provers: Provers, context: Context, rng: np.random.G
             prover = provers.of(definition.equivalence_class)
             provers.make_room_for_model(prover)
             outcome, value = prover.solver.solve(scores), value_of(scores, y)
-            if not definition.equivalence_class.rows.hold_for(y):
+            if not definition.equivalence_class.allows(y):
                 fault = "breaks a constraint"
             elif outcome.value - value > TOLERANCE * scale_of(scores, outcome.value):
                 fault = f"is {outcome.value - value:g} short of what {prover.solver.build} finds"

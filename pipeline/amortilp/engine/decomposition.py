@@ -37,7 +37,7 @@ def prove_by_parts(
         if multipliers.measure_rows(split.relaxed, y, duals):
             gap = given_away + multipliers.duality_gap(split.relaxed, duals, scale)
             if gap <= 0.9 * TOLERANCE * scale:
-                return whole.rows.hold_for(y)
+                return whole.allows(y)
         first_step = first_step or multipliers.first_step(scores, scale)
         multipliers.step_multipliers(split.relaxed, duals, first_step)
         multipliers.adjust_scores(split.relaxed, scores, duals, adjusted)

@@ -60,8 +60,9 @@ class Dataset:
     def gold_is_feasible(self, example: int) -> bool:
         span = slice(*self.variables.offsets[example : example + 2])
         gold = self.variables.gold[span]
-        rows = definition_of(self.structures[self.structure_index[example]]).rows
-        return rows.hold_for(gold) and not (gold & self.variables.forbidden[span]).any()
+        definition = definition_of(self.structures[self.structure_index[example]])
+        forbidden = self.variables.forbidden[span]
+        return definition.equivalence_class.allows(gold) and not (gold & forbidden).any()
 
 
 def pack(examples: Sequence[Example], golds: Sequence[Flags]) -> Dataset:

@@ -12,7 +12,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from amortilp.arrays import Ints, offsets_of
+from amortilp.arrays import Flags, Ints, offsets_of
+from amortilp.model.forest import NO_FOREST, Forest
 from amortilp.model.rows import Rows
 
 _HEADER = struct.Struct("<3q")
@@ -25,6 +26,20 @@ class EquivalenceClass:
 
     n_vars: int
     rows: Rows
+    forest: Forest = NO_FOREST
+
+    @property
+    def has_lazy_rows(self) -> bool:
+        return self.forest.n_arcs > 0
+
+    def allows(self, y: Flags) -> bool:
+        """Whether the 0-1 vector `y` is feasible, lazy rows included."""
+        from amortilp.model.cycles import closes_cycle
+
+        return self.rows.hold_for(y) and not (
+            self.has_lazy_rows
+            and closes_cycle(self.forest, y, np.empty(self.forest.n_nodes, np.int64))
+        )
 
     @cached_property
     def key(self) -> str:
@@ -32,10 +47,14 @@ class EquivalenceClass:
         return hashlib.sha256(self.to_bytes()).hexdigest()
 
     def to_bytes(self) -> bytes:
-        """The counts of variables, rows and non-zeros, then the five arrays, little-endian."""
+        """The counts of variables, rows and non-zeros, then the five arrays, little-endian.
+
+        The three arrays of the forest follow, which are empty unless the class has lazy rows.
+        """
         header = _HEADER.pack(self.n_vars, self.rows.n_rows, len(self.rows.indices))
         arrays = (np.asarray(array, kind) for array, kind in zip(self.rows, _LAYOUT, strict=True))
-        return header + b"".join(array.tobytes() for array in arrays)
+        forest = (np.asarray(array, "<i8") for array in self.forest)
+        return header + b"".join(array.tobytes() for array in (*arrays, *forest))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "EquivalenceClass":
@@ -46,10 +65,13 @@ class EquivalenceClass:
             np.frombuffer(data[start:end], kind).copy()
             for (start, end), kind in zip(pairwise(starts), _LAYOUT, strict=True)
         )
-        return cls(n_vars, Rows(*arrays))
+        forest = np.frombuffer(data[starts[-1] :], "<i8").reshape(3, -1).copy()
+        return cls(n_vars, Rows(*arrays), Forest(*forest))
 
 
-def canonicalize(n_vars: int, rows: Rows) -> tuple[EquivalenceClass, Ints]:
+def canonicalize(
+    n_vars: int, rows: Rows, forest: Forest = NO_FOREST
+) -> tuple[EquivalenceClass, Ints]:
     """The class of these constraints, and the canonical row that each given row became.
 
     A row that says nothing becomes −1.
@@ -59,4 +81,4 @@ def canonicalize(n_vars: int, rows: Rows) -> tuple[EquivalenceClass, Ints]:
     spellings = spelling.spell(n_vars, rows)
     rank = {text: place for place, text in enumerate(sorted(set(spellings) - {b""}))}
     became = np.array([rank.get(text, -1) for text in spellings], np.int64)
-    return EquivalenceClass(n_vars, spelling.read(list(rank))), became
+    return EquivalenceClass(n_vars, spelling.read(list(rank)), forest.canonical()), became

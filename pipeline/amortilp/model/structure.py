@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amortilp.arrays import Flags, Floats
-from amortilp.errors import check_choice
+from amortilp.errors import InputError, check_choice
 from amortilp.model.canonical import EquivalenceClass, canonicalize
+from amortilp.model.forest import NO_FOREST, Forest
+from amortilp.model.named import by_name
 from amortilp.model.rows import Rows
 from amortilp.model.validation import checked_names, checked_relax, checked_rows, csr_of
 
@@ -26,10 +28,11 @@ class Definition:
     relax: Flags
     names: tuple[str, ...] | None
     sense: str
+    forest: Forest = NO_FOREST
 
     @cached_property
     def _canonical(self) -> tuple[EquivalenceClass, Flags]:
-        equivalence_class, became = canonicalize(self.n_vars, self.rows)
+        equivalence_class, became = canonicalize(self.n_vars, self.rows, self.forest)
         relax = np.ones(equivalence_class.rows.n_rows, np.bool_)
         relax[became[~self.relax & (became >= 0)]] = False
         return equivalence_class, relax
@@ -48,7 +51,8 @@ class Structure:
     """The 0-1 vectors `y` with `lower ≤ A y ≤ upper`. Immutable.
 
     Args:
-        A: A dense or scipy.sparse matrix, a row a constraint and a column a variable.
+        A: A dense or scipy.sparse matrix, a row a constraint and a column a variable. The
+            columns of a data frame are matched to `names`.
         lower: A bound for each row, or one for all; -inf for none.
         upper: Likewise; inf for none.
         relax: A flag for each row: whether decomposition may relax it.
@@ -68,7 +72,9 @@ class Structure:
         names: Iterable[str] | None = None,
         sense: str = "max",
     ) -> None:
-        self._definition = _define(*csr_of(A), lower, upper, relax, names, sense)
+        names = checked_names(names)
+        matrix = csr_of(by_name(A, names, "the columns of A"))
+        self._definition = _define(*matrix, lower, upper, relax, names, sense)
 
     @classmethod
     def from_csr(
@@ -86,7 +92,7 @@ class Structure:
         """A structure from the columns that a corpus stores for it."""
         structure = cls.__new__(cls)
         structure._definition = _define(
-            n_vars, indptr, indices, coefficients, lower, upper, relax, names, sense
+            n_vars, indptr, indices, coefficients, lower, upper, relax, checked_names(names), sense
         )
         return structure
 
@@ -161,10 +167,12 @@ def _define(
     lower: ArrayLike,
     upper: ArrayLike,
     relax: ArrayLike | None,
-    names: Iterable[str] | None,
+    names: tuple[str, ...] | None,
     sense: str,
 ) -> Definition:
     check_choice("sense", sense, SENSES)
     rows = checked_rows(n_vars, indptr, indices, coefficients, lower, upper)
     flags = checked_relax(relax, rows.n_rows)
-    return Definition(int(n_vars), rows, flags, checked_names(names, n_vars), sense)
+    if names is not None and len(names) != n_vars:
+        raise InputError(f"there are {len(names)} names for {n_vars} variables")
+    return Definition(int(n_vars), rows, flags, names, sense)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from amortilp.arrays import Flags, Floats, Ints, offsets_of
 from amortilp.errors import InputError
+from amortilp.model.forest import Forest
 from amortilp.model.rows import Rows
 
 MAX_VARIABLES = 1_000_000
@@ -79,6 +80,18 @@ def checked_rows(
     return rows
 
 
+def checked_forest(
+    n_vars: int, variables: ArrayLike, sources: ArrayLike, targets: ArrayLike
+) -> Forest:
+    forest = Forest(*(_integers("the arcs", column) for column in (variables, sources, targets)))
+    check_size(n_vars, 0, forest.n_arcs)
+    if not forest.n_arcs == len(forest.sources) == len(forest.targets):
+        raise InputError("every arc needs a variable, a source and a target")
+    if not ((forest.variables >= 0) & (forest.variables < n_vars)).all():
+        raise InputError(f"an arc's variable is not from 0 to n_vars − 1, which is {n_vars - 1}")
+    return forest.canonical()
+
+
 def checked_relax(relax: ArrayLike | None, n_rows: int) -> Flags:
     if relax is None:
         return np.zeros(n_rows, np.bool_)
@@ -88,15 +101,13 @@ def checked_relax(relax: ArrayLike | None, n_rows: int) -> Flags:
     return flags == 1
 
 
-def checked_names(names: Iterable[str] | None, n_vars: int) -> tuple[str, ...] | None:
+def checked_names(names: Iterable[str] | None) -> tuple[str, ...] | None:
     if names is None:
         return None
     given = tuple(names)
     if isinstance(names, str) or not all(isinstance(name, str) for name in given):
         raise InputError("names must be a list of strings, one a variable")
-    if len(given) != n_vars:
-        raise InputError(f"there are {len(given)} names for {n_vars} variables")
-    if len(set(given)) != n_vars:
+    if len(set(given)) != len(given):
         raise InputError(f"the name {Counter(given).most_common(1)[0][0]!r} is used twice")
     return tuple(map(str, given))
 

@@ -75,7 +75,7 @@ class ExactSolver:
             return Outcome("infeasible")
         ceiling = _value(scores, y) - lead
         ceiling += (len(y) + 2) * ROUNDING * (abs(ceiling) + abs(lead))
-        if self._class.rows.hold_for(rival):
+        if self._class.allows(rival):
             return Outcome("optimal", rival, _value(scores, rival), ceiling)
         if not solve:
             return Outcome("unsolved", bound=ceiling)

@@ -10,7 +10,7 @@ from amortilp.cache.entry import Entry, decode
 from amortilp.cache.paging import pages_of, read_pages
 from amortilp.cache.stores.store import Cursor, Store
 from amortilp.model.canonical import EquivalenceClass, canonicalize
-from amortilp.model.validation import checked_rows
+from amortilp.model.validation import checked_forest, checked_rows
 
 
 class Stored(NamedTuple):
@@ -62,7 +62,9 @@ def decode_class(key: str, constraints: bytes) -> EquivalenceClass | None:
         return None
     try:
         stored = EquivalenceClass.from_bytes(constraints)
-        canonical, _ = canonicalize(stored.n_vars, checked_rows(stored.n_vars, *stored.rows))
+        rows = checked_rows(stored.n_vars, *stored.rows)
+        forest = checked_forest(stored.n_vars, *stored.forest)
+        canonical, _ = canonicalize(stored.n_vars, rows, forest)
     except (ValueError, struct.error):
         return None
     return canonical if canonical.key == key else None

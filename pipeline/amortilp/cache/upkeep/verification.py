@@ -48,14 +48,14 @@ class Checker:
     def __init__(
         self, equivalence_class: EquivalenceClass, solver: str, time_limit: float | None = None
     ) -> None:
-        self._rows = equivalence_class.rows
+        self._class = equivalence_class
         self._solver = ExactSolver(equivalence_class, solver, time_limit)
         self._feasible: dict[bytes, bool] = {}
 
     def is_feasible(self, entry: Entry) -> bool:
         solution = entry.selected.tobytes()
         if solution not in self._feasible:
-            self._feasible[solution] = self._rows.hold_for(entry.y)
+            self._feasible[solution] = self._class.allows(entry.y)
         return self._feasible[solution]
 
     def refute(self, entry: Entry) -> str | None:
