@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from amortilp.corpus.writer import CorpusWriter, add_batch, remove_shard
 from amortilp.errors import check_choice
-from amortilp.files.lines import check_encoding, refuse_pipe
+from amortilp.files.compression import refuse_pipe
+from amortilp.files.lines import check_encoding
 from amortilp.files.location import Location
 from amortilp.tasks.loading import load_task, model_digest
 from amortilp.tasks.rows import (

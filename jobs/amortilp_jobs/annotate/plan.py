@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from amortilp.errors import InputError
-from amortilp.files.lines import plain_suffix
+from amortilp.files.compression import plain_suffix
 from amortilp.files.location import File, Location
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
 from amortilp.text.formats import FORMATS, format_of

@@ -12,7 +12,8 @@ from amortilp.arrays import offsets_of
 from amortilp.corpus.output import output_batch, output_schema
 from amortilp.engine.batch import Batch
 from amortilp.errors import InputError
-from amortilp.files.lines import plain_suffix, read_text
+from amortilp.files.compression import plain_suffix
+from amortilp.files.lines import read_text
 from amortilp.files.location import File, Location
 from amortilp.model.structure import Structure
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name

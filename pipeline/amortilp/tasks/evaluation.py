@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from amortilp.errors import InputError
-from amortilp.files.lines import plain_suffix
+from amortilp.files.compression import plain_suffix
 from amortilp.files.location import is_hidden
 from amortilp.text.sentence import Sentence
 

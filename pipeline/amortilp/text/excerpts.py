@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from amortilp.errors import InputError
-from amortilp.files.lines import DAMAGE, open_bytes, plain_suffix
+from amortilp.files.compression import Damaged, open_bytes, plain_suffix
 from amortilp.files.location import File
 from amortilp.text.formats import BY_SUFFIX, records_of
 from amortilp.text.parquet import measure_parquet
@@ -117,7 +117,7 @@ def _count_lines(file: File) -> tuple[list[int], int]:
     """About which line each block of the file starts in, and the file's size."""
     line_at_block, line, size = [], 1, 0
     # The reader reports any damage at its line, after all that can be read.
-    with open_bytes(file.location) as stream, suppress(*DAMAGE):
+    with open_bytes(file.location) as stream, suppress(Damaged):
         while block := stream.read(_BLOCK):
             line_at_block.append(line)
             line += block.count(b"\n") or block.count(b"\r")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
-from amortilp.files.lines import open_bytes, plain_suffix, scan_lines
+from amortilp.files.compression import open_bytes, plain_suffix
+from amortilp.files.lines import scan_lines
 from amortilp.files.location import Location
 from amortilp.text.conllu import conllu_records
 from amortilp.text.json_lines import json_records

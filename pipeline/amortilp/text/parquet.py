@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from amortilp.errors import InputError
-from amortilp.files.lines import open_bytes
+from amortilp.files.compression import open_bytes
 from amortilp.files.location import Location
 from amortilp.text.passage import Passage, Reading, Record
 

@@ -8,7 +8,7 @@ from amortilp.files.lines import Line
 from amortilp.text.paragraphs import is_blank, pieces_of
 from amortilp.text.sentence import Sentence
 
-GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8"
+GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8: for another code page give --encoding"
 
 
 @dataclass(frozen=True)
