@@ -6,10 +6,12 @@ NEWS = Path(__file__).parents[1] / "fixtures" / "news.conllu"
 
 
 def news_sentences():
-    from amortilp.files.lines import scan_lines
-    from amortilp.text.conllu import conllu_records
+    from amortilp.files.location import Location
+    from amortilp.text.conllu import records
+    from amortilp.text.passage import DocumentFile, Reading
 
-    return [record.read().sentence for record in conllu_records("news", scan_lines(NEWS))]
+    file = DocumentFile(Location.of(NEWS), "news", Reading())
+    return [record.read().sentence for record in records(file)]
 
 
 def train_pipeline(folder):

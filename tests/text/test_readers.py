@@ -10,7 +10,7 @@ from amortilp.files.location import Location
 from amortilp.text import excerpts
 from amortilp.text.excerpts import ExcerptReader, excerpts_of
 from amortilp.text.formats import format_of
-from amortilp.text.passage import Passage, Reading, at_most
+from amortilp.text.passage import DocumentFile, Passage, Reading, at_most
 from texts import NEWS
 
 SGML = """\
@@ -43,7 +43,7 @@ PLAIN = "\nCafé one,\nwrapped.\n \n\nTwo.\n"
 
 def divided(path, reading):
     (file,) = Location.of(path).files()
-    return excerpts_of(file, format_of(file.location, file.name, reading), reading)
+    return excerpts_of(file, format_of(DocumentFile(file.location, file.name, reading)), reading)
 
 
 @pytest.fixture
@@ -105,8 +105,8 @@ def test_an_empty_file_is_an_empty_document(read, name):
 def test_an_odd_suffix_is_plain_text_only_for_a_file_given_alone(tmp_path):
     (tmp_path / "notes.md").write_text(PLAIN, "utf-8")
     location = Location.of(tmp_path / "notes.md")
-    assert format_of(location, "notes.md", Reading()) is None
-    assert format_of(location, "notes.md", Reading(), alone=True) == "text"
+    assert format_of(DocumentFile(location, "notes.md", Reading())) is None
+    assert format_of(DocumentFile(location, "notes.md", Reading()), alone=True) == "text"
 
 
 def test_a_document_a_line(read):

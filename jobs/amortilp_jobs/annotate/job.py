@@ -25,7 +25,7 @@ from amortilp.tasks.rows import (
 from amortilp.tasks.task import Task as TextTask
 from amortilp.text.batching import batched
 from amortilp.text.excerpts import Excerpt, ExcerptReader
-from amortilp.text.formats import FORMATS
+from amortilp.text.formats import READERS
 from amortilp.text.parser import DEFAULT_PIPELINE, Located, Parser, pipeline_version
 from amortilp.text.passage import Passage, Reading, at_most
 from amortilp.text.sentence import Sentence
@@ -88,7 +88,7 @@ class AnnotateJob(Job):
     ) -> None:
         check_choice("output format", format, ("parquet", "jsonl"))
         if reading.format is not None:
-            check_choice("input format", reading.format, FORMATS)
+            check_choice("input format", reading.format, READERS)
         if reading.encoding is not None:
             check_encoding(reading.encoding)
         refuse_pipe(text)
@@ -106,7 +106,7 @@ class AnnotateJob(Job):
         }
         schema = annotated_schema(recipe.load_task().schema)
         excerpts = find_excerpts(self.source, self._reading)
-        if any(excerpt.format != "conllu" and not excerpt.error for excerpt in excerpts):
+        if any(not (excerpt.error or READERS[excerpt.format].parsed) for excerpt in excerpts):
             settings["pipeline"] = recipe.pipeline_identity()
         return Plan(chunks_of(excerpts), schema, settings, "bytes", self._format)
 

@@ -9,8 +9,8 @@ from amortilp.errors import InputError
 from amortilp.files.compression import plain_suffix
 from amortilp.files.location import File, Location
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
-from amortilp.text.formats import FORMATS, format_of
-from amortilp.text.passage import Reading
+from amortilp.text.formats import READERS, format_of
+from amortilp.text.passage import DocumentFile, Reading
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
 from amortilp_jobs.runner.job import Chunk
 
@@ -31,7 +31,7 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
         found = list(pool.map(partial(_look_at, reading, source.is_file()), files))
     excerpts = [excerpt for some in found for excerpt in some]
     skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
-    remedy = f"To read any file, give --input-format: {', '.join(FORMATS)}"
+    remedy = f"To read any file, give --input-format: {', '.join(READERS)}"
     if any(plain_suffix(name) in (".csv", ".tsv") for name in skipped):
         remedy = f"Convert a table to JSON Lines or Parquet first. {remedy}"
     if not excerpts:
@@ -50,7 +50,7 @@ def chunks_of(excerpts: list[Excerpt]) -> list[Chunk]:
 
 def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
     try:
-        format = format_of(file.location, file.name, reading, alone)
+        format = format_of(DocumentFile(file.location, file.name, reading), alone)
         return excerpts_of(file, format, reading) if format else []
     except (InputError, OSError) as error:
         return [Excerpt(file, "", 0, error=str(error))]
@@ -64,7 +64,7 @@ def _chunk(bundle: list[Excerpt]) -> Chunk:
     first, files = bundle[0], [excerpt.file for excerpt in bundle]
     name = bundle_name(files)
     if not first.is_whole:
-        name += f" from {'row' if first.format == 'parquet' else 'line'} {first.first:09}"
+        name += f" from {READERS[first.format].unit} {first.first:09}"
     # A file can become readable with no change to its stamp, as when a mount comes back.
     failed = sum(excerpt.error is not None for excerpt in bundle)
     identity = f"{bundle_identity(files)}-{first.stop}-{failed}"

@@ -7,7 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from amortilp.files.lines import Line
-from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
+from amortilp.text.passage import (
+    DocumentFile,
+    Passage,
+    Record,
+    encoding_note,
+    joined_notes,
+    unreadable,
+)
 from amortilp.text.sentence import Sentence
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
@@ -32,16 +39,20 @@ class _Malformed(Exception):
         self.number, self.problem = line.number, problem
 
 
-def conllu_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+def recognises(file: DocumentFile) -> bool:
+    return any(re.fullmatch(r"1(-\d+)?(\t[^\t]*){9}", text) for text in file.opening)
+
+
+def records(file: DocumentFile) -> Iterator[Record]:
     """A record a sentence. A document's text is its sentences with a space between each two.
 
     Until a `# newdoc` comment starts a document, each sentence is a document of its own.
     """
     document, offset = None, 0
-    for block in _blocks(lines):
+    for block in _blocks(file.lines()):
         matches = (_COMMENT.match(line.text) for line in block if line.text.startswith("#"))
         comments = {match[1]: match[2] for match in matches if match}
-        place = f"{name}:{block[0].number}"
+        place = f"{file.name}:{block[0].number}"
         if "newdoc" in comments:
             document, offset = comments["newdoc"] or place, 0
         if all(line.text.startswith("#") and not line.error for line in block):

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from itertools import islice
 
 from amortilp.errors import InputError
-from amortilp.files.compression import Damaged, open_bytes, plain_suffix
+from amortilp.files.compression import Damaged, open_bytes
 from amortilp.files.location import File
-from amortilp.text.formats import BY_SUFFIX, records_of
-from amortilp.text.parquet import measure_parquet
-from amortilp.text.passage import Passage, Reading, Record
+from amortilp.text.formats import READERS, records_of, stated_format
+from amortilp.text.passage import DocumentFile, Passage, Reading, Record
 
 EXCERPT_BYTES = 512 << 10
 """About ten seconds of parsing. A file of many times this size gets larger excerpts."""
 
 _BLOCK = 16 << 10
 # A word takes a line of CoNLL-U and needs no parsing, so there a byte is much less work.
-_CONLLU_SCALE = 8
+_PARSED_SCALE = 8
 _RECORDS_TRIED = 100
 
 
@@ -43,12 +42,13 @@ class Excerpt:
 
 def excerpts_of(file: File, format: str, reading: Reading) -> list[Excerpt]:
     """Excerpts of about equal size, decided by the file alone. Raises if it cannot be read."""
-    if format == "parquet":
-        n_rows, size = measure_parquet(file.location, reading)
+    source = DocumentFile(file.location, file.name, reading)
+    if measure := READERS[format].measure:
+        n_rows, size = measure(source)
         n_shares = max(1, min(n_rows, _n_shares(size, format)))
         firsts = [1 + n_rows * share // n_shares for share in range(n_shares)]
     else:
-        _check_start(file, format, reading)
+        _check_start(source, format)
         line_at_block, size = _count_lines(file)
         n_shares = _n_shares(size, format)
         blocks = (len(line_at_block) * share // n_shares for share in range(n_shares))
@@ -90,25 +90,26 @@ class ExcerptReader:
             last, record, records = place
             if last.file == file and last.stop is not None and last.stop <= excerpt.first:
                 return record, records
-        records = records_of(file.location, file.name, excerpt.format, self._reading, excerpt.first)
+        source = DocumentFile(file.location, file.name, self._reading, excerpt.first)
+        records = records_of(source, excerpt.format)
         return next(records, None), records
 
 
 def _n_shares(size: int, format: str) -> int:
-    least = EXCERPT_BYTES * (_CONLLU_SCALE if format == "conllu" else 1)
+    least = EXCERPT_BYTES * (_PARSED_SCALE if READERS[format].parsed else 1)
     return max(1, round(size / min(max(size / 32, least), 8 * least)))
 
 
-def _check_start(file: File, format: str, reading: Reading) -> None:
+def _check_start(file: DocumentFile, format: str) -> None:
     """Refuse a file with nothing readable at its start: it has another format or other fields."""
     failure = None
-    for record in islice(records_of(file.location, file.name, format, reading), _RECORDS_TRIED):
+    for record in islice(records_of(file, format), _RECORDS_TRIED):
         passage = record.read()
         if passage.error is None:
             return
         failure = failure or f"{file.name}, line {passage.line}: {passage.error}"
     if failure:
-        guessed = not (reading.format or format == "text" or plain_suffix(file.name) in BY_SUFFIX)
+        guessed = format != "text" and not stated_format(file)
         doubt = f". It was taken for {format}; if it is not, give --input-format" if guessed else ""
         raise InputError(failure + doubt)
 

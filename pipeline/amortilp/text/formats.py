@@ -1,93 +1,72 @@
-"""The formats that documents come in: which one a file has, and its records in it."""
+"""The table of readers of documents: which one a file needs, and the records that it finds."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
-from amortilp.files.compression import open_bytes, plain_suffix
-from amortilp.files.lines import scan_lines
-from amortilp.files.location import Location
-from amortilp.text.conllu import conllu_records
-from amortilp.text.json_lines import json_records
-from amortilp.text.parquet import MAGIC, parquet_records
-from amortilp.text.passage import Passage, Reading, Record
-from amortilp.text.plain import line_records, text_records
-from amortilp.text.sgml import OPENING, sgml_records
+from amortilp.files.compression import plain_suffix
+from amortilp.text import conllu, json_lines, parquet, plain, sgml
+from amortilp.text.passage import DocumentFile, Passage, Record
 
-FORMATS = ("text", "lines", "jsonl", "parquet", "sgml", "conllu")
 
-BY_SUFFIX = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-    ".sgml": "sgml",
-    ".sgm": "sgml",
-    ".conllu": "conllu",
-    ".conll": "conllu",
+@dataclass(frozen=True)
+class Reader:
+    """A format of documents.
+
+    Attributes:
+        records: A file's records in order, from its line `first` or earlier.
+        suffixes: A file with one of these has this format.
+        recognises: Whether a file with no listed suffix has it, by its content.
+        measure: For a format of rows and not of lines, their number and their bytes of text.
+        parsed: Whether its passages come with their parse.
+    """
+
+    records: Callable[[DocumentFile], Iterator[Record]]
+    suffixes: tuple[str, ...] = ()
+    recognises: Callable[[DocumentFile], bool] | None = None
+    measure: Callable[[DocumentFile], tuple[int, int]] | None = None
+    parsed: bool = False
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.measure else "line"
+
+
+READERS = {
+    "text": Reader(plain.text_records),
+    "lines": Reader(plain.line_records),
+    "parquet": Reader(parquet.records, (".parquet",), parquet.recognises, parquet.measure),
+    "jsonl": Reader(json_lines.records, (".jsonl", ".ndjson", ".json"), json_lines.recognises),
+    "sgml": Reader(sgml.records, (".sgml", ".sgm"), sgml.recognises),
+    "conllu": Reader(conllu.records, (".conllu", ".conll"), conllu.recognises, parsed=True),
 }
+
 _PROSE_SUFFIX = re.compile(r"(\.txt|\.text|\.[\d_-]+)?")
 _STRUCTURED = (".csv", ".tsv", ".htm", ".html", ".xml")
-_JSON_OBJECT = re.compile(r'\{\s*"')
-_CONLLU_WORD = re.compile(r"1(-\d+)?(\t[^\t]*){9}")
 
 
-def format_of(location: Location, name: str, reading: Reading, alone: bool = False) -> str | None:
-    """By the user's word, the file's suffix or its first lines. None if it is no document.
+def stated_format(file: DocumentFile) -> str | None:
+    """By the user's word, or else by the file's suffix."""
+    suffix = plain_suffix(file.name)
+    named = (name for name, reader in READERS.items() if suffix in reader.suffixes)
+    return file.reading.format or next(named, None)
+
+
+def format_of(file: DocumentFile, alone: bool = False) -> str | None:
+    """The stated format, or else the one that the content shows. None if it is no document.
 
     A file that is given `alone` is meant to be read, so any suffix will do for plain text but
     one that promises a table or markup.
     """
-    suffix = plain_suffix(name)
-    if known := reading.format or BY_SUFFIX.get(suffix):
-        return known
-    with open_bytes(location) as stream:
-        start = stream.read(1024)
-    if start.startswith(MAGIC) and b"\0" in start:
-        return "parquet"
+    suffix = plain_suffix(file.name)
     prose = suffix not in _STRUCTURED if alone else _PROSE_SUFFIX.fullmatch(suffix)
-    return _by_content(location, reading) or ("text" if prose else None)
+    shown = (name for name, each in READERS.items() if each.recognises and each.recognises(file))
+    return stated_format(file) or next(shown, "text" if prose else None)
 
 
-def records_of(
-    location: Location, name: str, format: str, reading: Reading, first: int = 1
-) -> Iterator[Record]:
-    """The file's records in order, from line `first` or earlier.
-
-    A file with none counts as an empty document, so that a failed export does not go unseen.
-    """
-    records = _records(location, name, format, reading, first)
-    yield next(records, None) or Record(1, partial(Passage, name, 1, ""))
+def records_of(file: DocumentFile, format: str) -> Iterator[Record]:
+    """A file with no records counts as an empty document, so that a failed export is seen."""
+    records = READERS[format].records(file)
+    yield next(records, None) or Record(1, partial(Passage, file.name, 1, ""))
     yield from records
-
-
-def _records(
-    location: Location, name: str, format: str, reading: Reading, first: int
-) -> Iterator[Record]:
-    if format == "parquet":
-        return parquet_records(location, name, reading, first)
-    lines = scan_lines(location, reading.encoding)
-    if format == "jsonl":
-        return json_records(name, lines, reading)
-    readers = {
-        "text": text_records,
-        "lines": line_records,
-        "sgml": sgml_records,
-        "conllu": conllu_records,
-    }
-    return readers[format](name, lines)
-
-
-def _by_content(location: Location, reading: Reading) -> str | None:
-    for line in islice(scan_lines(location, reading.encoding), 50):
-        text = line.text.strip()
-        if OPENING.match(text):
-            return "sgml"
-        if _JSON_OBJECT.match(text):
-            return "jsonl"
-        if _CONLLU_WORD.fullmatch(text):
-            return "conllu"
-        if text and not text.startswith(("#", "<")):
-            break
-    return None

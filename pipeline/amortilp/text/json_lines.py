@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 from amortilp.errors import InputError
 from amortilp.files.lines import Line
-from amortilp.text.passage import Passage, Reading, Record, encoding_note, unreadable
+from amortilp.text.passage import DocumentFile, Passage, Reading, Record, encoding_note, unreadable
 
 # JSON can spell half of a character, as in a tweet that was cut in the middle of an emoji.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -17,10 +17,14 @@ _REMEDY = "write one whole object on each line (`jq -c '.[]'` does that to an ar
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def json_records(name: str, lines: Iterable[Line], reading: Reading) -> Iterator[Record]:
-    for line in lines:
+def recognises(file: DocumentFile) -> bool:
+    return any(re.match(r'\{\s*"', text) for text in file.opening)
+
+
+def records(file: DocumentFile) -> Iterator[Record]:
+    for line in file.lines():
         if line.error or line.text.strip():
-            yield Record(line.number, partial(_passage, name, line, reading))
+            yield Record(line.number, partial(_passage, file.name, line, file.reading))
 
 
 def _passage(name: str, line: Line, reading: Reading) -> Passage:

@@ -12,41 +12,46 @@ import pyarrow.parquet as pq
 from amortilp.errors import InputError
 from amortilp.files.compression import open_bytes
 from amortilp.files.location import Location
-from amortilp.text.passage import Passage, Reading, Record
+from amortilp.text.passage import DocumentFile, Passage, Record
 
-MAGIC = b"PAR1"
+_MAGIC = b"PAR1"
 _BATCH_ROWS = 256
 # Dictionary encoding hides the size of repeated text, and even a short document takes time.
 _MIN_ROW_BYTES = 50
 
 
-def parquet_records(
-    location: Location, name: str, reading: Reading, first: int
-) -> Iterator[Record]:
+def recognises(file: DocumentFile) -> bool:
+    with open_bytes(file.location) as stream:
+        return stream.read(len(_MAGIC)) == _MAGIC and b"\0" in stream.read(1024)
+
+
+def records(source: DocumentFile) -> Iterator[Record]:
     """The rows, numbered from 1, starting with the row group that holds row `first`."""
-    with _opened(location) as file:
-        columns, number = _columns(location, file.schema_arrow, reading), 1
+    with _opened(source.location) as file:
+        columns, number = _columns(source, file.schema_arrow), 1
         for group in range(file.num_row_groups):
             n_rows = file.metadata.row_group(group).num_rows
-            if number + n_rows <= first:
+            if number + n_rows <= source.first:
                 number += n_rows
                 continue
             for batch in file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
                 for row in range(len(batch)):
-                    yield Record(number, partial(_passage, name, number, batch, row, columns))
+                    yield Record(
+                        number, partial(_passage, source.name, number, batch, row, columns)
+                    )
                     number += 1
 
 
-def measure_parquet(location: Location, reading: Reading) -> tuple[int, int]:
+def measure(source: DocumentFile) -> tuple[int, int]:
     """The number of rows, and about how many bytes of text they hold."""
-    with _opened(location) as file:
-        _columns(location, file.schema_arrow, reading)
+    with _opened(source.location) as file:
+        _columns(source, file.schema_arrow)
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
         chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
         size = sum(
             chunk.total_uncompressed_size
             for chunk in chunks
-            if chunk.path_in_schema == reading.text_column
+            if chunk.path_in_schema == source.reading.text_column
         )
         return file.metadata.num_rows, max(size, file.metadata.num_rows * _MIN_ROW_BYTES)
 
@@ -55,7 +60,7 @@ def measure_parquet(location: Location, reading: Reading) -> tuple[int, int]:
 def _opened(location: Location) -> Iterator[pq.ParquetFile]:
     with ExitStack() as stack:
         stream = stack.enter_context(location.open())
-        if stream.read(len(MAGIC)) != MAGIC:
+        if stream.read(len(_MAGIC)) != _MAGIC:
             # Parquet is read by seeking to and fro, which a compressed stream cannot afford.
             stream = stack.enter_context(tempfile.TemporaryFile())
             with open_bytes(location) as compressed:
@@ -68,8 +73,9 @@ def _opened(location: Location) -> Iterator[pq.ParquetFile]:
             ) from None
 
 
-def _columns(location: Location, schema: pa.Schema, reading: Reading) -> list[str]:
+def _columns(source: DocumentFile, schema: pa.Schema) -> list[str]:
     """The text's column, then the id's if there is one."""
+    location, reading = source.location, source.reading
     for name, flag in ((reading.text_column, "--text-column"), (reading.id_column, "--id-column")):
         if name is not None and name not in schema.names:
             present = ", ".join(map(repr, schema.names))

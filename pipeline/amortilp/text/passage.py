@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
-from amortilp.files.lines import Line
+from amortilp.files.lines import Line, scan_lines
+from amortilp.files.location import Location
 from amortilp.text.paragraphs import is_blank, pieces_of
 from amortilp.text.sentence import Sentence
 
@@ -19,6 +22,29 @@ class Reading:
     encoding: str | None = None
     text_column: str = "text"
     id_column: str | None = None
+
+
+@dataclass(frozen=True)
+class DocumentFile:
+    """A file to read. `name` is its path below the input, and `first` the first line wanted."""
+
+    location: Location
+    name: str
+    reading: Reading
+    first: int = 1
+
+    def lines(self) -> Iterator[Line]:
+        return scan_lines(self.location, self.reading.encoding)
+
+    @cached_property
+    def opening(self) -> list[str]:
+        """The first lines, up to the first that is not blank, a comment or a tag."""
+        found = []
+        for line in islice(self.lines(), 50):
+            found.append(text := line.text[:10_000].strip())
+            if text and not text.startswith(("#", "<")):
+                break
+        return found
 
 
 @dataclass(frozen=True)
@@ -50,7 +76,7 @@ class Passage:
 
 
 class Record(NamedTuple):
-    """A passage that is found but not yet decoded, since a worker skips those of other tasks."""
+    """A passage that is found but not yet decoded, since a worker skips those of other workers."""
 
     line: int
     read: Callable[[], Passage]

@@ -6,20 +6,20 @@ from functools import partial
 
 from amortilp.files.lines import Line
 from amortilp.text.paragraphs import MAX_PARAGRAPH, is_blank
-from amortilp.text.passage import Passage, Record, encoding_note, unreadable
+from amortilp.text.passage import DocumentFile, Passage, Record, encoding_note, unreadable
 
 _ENDS_SENTENCE = re.compile(r"""(?:\w{3}\.|[!?]|\s\.)["'”’)]*\s*$""")
 
 
-def text_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+def text_records(file: DocumentFile) -> Iterator[Record]:
     """A record a paragraph. Offsets count each line ending as one character."""
-    for number, (offset, block) in enumerate(_blocks(lines)):
-        yield Record(block[0].number, partial(_passage, name, block, offset, continues=number > 0))
+    for number, (offset, block) in enumerate(_blocks(file.lines())):
+        yield Record(block[0].number, partial(_passage, file.name, block, offset, number > 0))
 
 
-def line_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
-    for line in lines:
-        yield Record(line.number, partial(_passage, f"{name}:{line.number}", [line]))
+def line_records(file: DocumentFile) -> Iterator[Record]:
+    for line in file.lines():
+        yield Record(line.number, partial(_passage, f"{file.name}:{line.number}", [line]))
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[tuple[int, list[Line]]]:

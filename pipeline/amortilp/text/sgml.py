@@ -8,9 +8,16 @@ from html.entities import html5
 from textwrap import shorten
 
 from amortilp.files.lines import Line
-from amortilp.text.passage import Passage, Record, encoding_note, joined_notes, unreadable
+from amortilp.text.passage import (
+    DocumentFile,
+    Passage,
+    Record,
+    encoding_note,
+    joined_notes,
+    unreadable,
+)
 
-OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
+_OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
 _CLOSING = re.compile(r"</DOC>\Z", re.IGNORECASE)
 _BOUNDARY = re.compile(r"(?=<DOC[\s>])|(?<=</DOC>)", re.IGNORECASE)
 _ID = re.compile(
@@ -30,19 +37,23 @@ _ANY_TAG = re.compile(r"<[^<>]*>")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|(\w+));")
 
 
-def sgml_records(name: str, lines: Iterable[Line]) -> Iterator[Record]:
+def recognises(file: DocumentFile) -> bool:
+    return any(map(_OPENING.match, file.opening))
+
+
+def records(file: DocumentFile) -> Iterator[Record]:
     """A record a document, and one for any text that stands between documents."""
     block: list[Line] = []
-    for piece in _split_at_documents(lines):
-        if block and OPENING.match(piece.text):
-            yield from _record(name, block)
+    for piece in _split_at_documents(file.lines()):
+        if block and _OPENING.match(piece.text):
+            yield from _record(file.name, block)
             block = []
         if block or piece.error or piece.text.strip():
             block.append(piece)
         if _CLOSING.search(piece.text):
-            yield from _record(name, block)
+            yield from _record(file.name, block)
             block = []
-    yield from _record(name, block)
+    yield from _record(file.name, block)
 
 
 def _split_at_documents(lines: Iterable[Line]) -> Iterator[Line]:
@@ -55,7 +66,7 @@ def _split_at_documents(lines: Iterable[Line]) -> Iterator[Line]:
 
 def _record(name: str, block: list[Line]) -> Iterator[Record]:
     if any(
-        line.error or OPENING.match(line.text) or _ANY_TAG.sub("", line.text).strip()
+        line.error or _OPENING.match(line.text) or _ANY_TAG.sub("", line.text).strip()
         for line in block
     ):
         yield Record(block[0].number, partial(_passage, name, block))
@@ -67,7 +78,7 @@ def _passage(name: str, block: list[Line]) -> Passage:
     document = (found and _resolved(found[found.lastindex or 0])) or f"{name}:{number}"
     if bad := unreadable(document, markup, block):
         return bad
-    if not OPENING.match(markup):
+    if not _OPENING.match(markup):
         return Passage(document, number, markup, error="text outside any <DOC>: wrap it in one")
     if not _CLOSING.search(markup):
         return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
