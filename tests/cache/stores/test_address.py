@@ -21,7 +21,7 @@ from amortilp.errors import InputError
 )
 def test_an_address_is_named_without_its_credentials(address, kind, shown, is_local):
     parsed = parse_address(address)
-    assert (parsed.kind(address), parsed.is_machine_local) == (kind, shown, is_local)
+    assert (parsed.kind, str(parsed), parsed.is_machine_local) == (kind, shown, is_local)
     assert "secret" not in f"{parsed} {parsed!r}"
 
 
