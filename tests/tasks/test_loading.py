@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from amortilp import InputError
-from amortilp.tasks.loading import TEXT_TASKS, load_task, model_digest
+from amortilp.tasks.loading import load_task, model_digest
+from amortilp.tasks.table import tasks_for
 from task_fixtures import OSWALD, annotate, new_engine, parsed, relations_in, roles_in
 
 ROOT = Path(__file__).parents[2]
@@ -77,7 +78,7 @@ def test_a_bad_scorer_is_explained(model, scorer, message):
         load_task("srl", model, scorer).instances([parsed(OSWALD)])
 
 
-@pytest.mark.parametrize("name", TEXT_TASKS)
+@pytest.mark.parametrize("name", tasks_for("annotating"))
 def test_amortized_and_plain_solving_agree(name):
     random = np.random.default_rng(0)
     task = load_task(name, scorer=lambda parts, labels: random.random((len(parts), len(labels))))

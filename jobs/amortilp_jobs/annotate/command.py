@@ -87,9 +87,9 @@ def annotate(
 ) -> None:
     """Annotate text with semantic roles, or with entities and relations."""
     from amortilp.text.passage import Reading
-    from amortilp_jobs.annotate.job import AnnotateJob, Recipe
+    from amortilp_jobs.annotate.job import AnnotateJob, Models
     from amortilp_jobs.runner.run import run_command
 
     reading = Reading(input_format, encoding, text_column, id_column)
-    recipe = Recipe(task, model, scorer, pipeline)
-    run_command(AnnotateJob(text, reading, recipe, format, keep_instances), out, options, settings)
+    models = Models(task, model, scorer, pipeline)
+    run_command(AnnotateJob(text, reading, models, format, keep_instances), out, options, settings)

@@ -22,7 +22,7 @@ from amortilp.tasks.rows import (
     instance_ids,
     sentence_row,
 )
-from amortilp.tasks.task import Task as TextTask
+from amortilp.tasks.task import TextTask
 from amortilp.text.batching import batched
 from amortilp.text.excerpts import Excerpt, ExcerptReader
 from amortilp.text.formats import READERS
@@ -47,7 +47,7 @@ Found = tuple[str, Passage]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Models:
     """What a worker needs to load the task and the parser."""
 
     task: str
@@ -55,7 +55,7 @@ class Recipe:
     scorer: str | None = None
     pipeline: str = DEFAULT_PIPELINE
 
-    def anchored(self) -> "Recipe":
+    def anchored(self) -> "Models":
         """With absolute paths, since a cluster's workers have working folders of their own."""
         file, colon, function = (self.scorer or "").rpartition(":")
         return replace(
@@ -84,7 +84,7 @@ class AnnotateJob(Job):
     kind = "annotate"
 
     def __init__(
-        self, text: str, reading: Reading, recipe: Recipe, format: str, keep_instances: bool
+        self, text: str, reading: Reading, models: Models, format: str, keep_instances: bool
     ) -> None:
         check_choice("output format", format, ("parquet", "jsonl"))
         if reading.format is not None:
@@ -93,21 +93,21 @@ class AnnotateJob(Job):
             check_encoding(reading.encoding)
         refuse_pipe(text)
         self.source = Location.of(text)
-        self._reading, self._recipe = reading, recipe.anchored()
+        self._reading, self._models = reading, models.anchored()
         self._format, self._keep_instances = format, keep_instances
 
     def plan(self) -> Plan:
-        recipe = self._recipe
+        models = self._models
         settings = {
-            "task": recipe.task,
-            "model": model_digest(recipe.task, recipe.model, recipe.scorer),
+            "task": models.task,
+            "model": model_digest(models.task, models.model, models.scorer),
             "reading": asdict(self._reading),
             "keep_instances": self._keep_instances,
         }
-        schema = annotated_schema(recipe.load_task().schema)
+        schema = annotated_schema(models.load_task().schema)
         excerpts = find_excerpts(self.source, self._reading)
         if any(not (excerpt.error or READERS[excerpt.format].parsed) for excerpt in excerpts):
-            settings["pipeline"] = recipe.pipeline_identity()
+            settings["pipeline"] = models.pipeline_identity()
         return Plan(chunks_of(excerpts), schema, settings, "bytes", self._format)
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.Table]:
@@ -125,11 +125,11 @@ class AnnotateJob(Job):
 
     @cached_property
     def _task(self) -> TextTask:
-        return self._recipe.load_task()
+        return self._models.load_task()
 
     @cached_property
     def _parser(self) -> Parser:
-        return self._recipe.load_parser()
+        return self._models.load_parser()
 
     @cached_property
     def _reader(self) -> ExcerptReader:
@@ -138,7 +138,7 @@ class AnnotateJob(Job):
     def _found(self, excerpts: list[Excerpt]) -> Iterator[Found]:
         for excerpt in excerpts:
             for passage in at_most(_STEP_CHARACTERS, self._reader.passages(excerpt)):
-                if self._recipe.task == "srl" and _is_unparsed(passage.sentence):
+                if self._models.task == "srl" and _is_unparsed(passage.sentence):
                     passage = replace(passage, sentence=None, error=_UNPARSED)
                 yield excerpt.file.name, passage
 

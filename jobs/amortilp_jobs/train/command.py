@@ -1,7 +1,6 @@
 """`amortilp train`: from labelled data to a model folder."""
 
 import time
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +8,7 @@ from typer import Argument, Option
 
 import amortilp
 from amortilp.errors import InputError, check_choice
+from amortilp.tasks.table import code_for, tasks_for
 from amortilp_jobs import terminal
 from amortilp_jobs.options import Quiet, Scheme, Solver
 from amortilp_jobs.runner.progress import amount
@@ -16,7 +16,7 @@ from amortilp_jobs.runner.progress import amount
 if TYPE_CHECKING:
     from amortilp.learn.estimators import Estimator
 
-TASKS = ("relations", "srl", "multilabel")
+TASKS = tasks_for("training")
 
 # The options that each learner takes, with the estimator's name for each.
 _STRUCTURED = {"--epsilon": "epsilon", "--epochs": "max_epochs"}
@@ -92,7 +92,7 @@ def train(
 
     say = (lambda text: None) if quiet else terminal.say
     started = time.perf_counter()
-    training = import_module(f"amortilp.tasks.{task}.training")
+    training = code_for("training", task)
     train_data, test_data = training.load(data, test, **({"labels": labels} if labels else {}))
     if not len(test_data):
         raise InputError(f"{data} has too few sentences to hold some out for testing; give --test")

@@ -103,7 +103,7 @@ def log_probabilities(scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Tuning:
     """How to train one logistic regression.
 
     Attributes:
@@ -130,18 +130,18 @@ _MAX_EPOCHS = 200
 
 
 def train_classifier(
-    parts: Iterable[Features], labels: ArrayLike, n_labels: int, recipe: Recipe, seed: int
+    parts: Iterable[Features], labels: ArrayLike, n_labels: int, tuning: Tuning, seed: int
 ) -> Classifier:
     """Multinomial logistic regression by AdaGrad."""
-    vocabulary, features = index_features(parts, recipe.min_count)
-    weights = _fit(features, np.asarray(labels, np.int64), n_labels, recipe, seed)
-    weights[np.abs(weights) < recipe.smallest] = 0
-    weights[0, 0] -= recipe.boost
+    vocabulary, features = index_features(parts, tuning.min_count)
+    weights = _fit(features, np.asarray(labels, np.int64), n_labels, tuning, seed)
+    weights[np.abs(weights) < tuning.smallest] = 0
+    weights[0, 0] -= tuning.boost
     return Classifier.pruned(vocabulary, (weights / WEIGHT_STEP).round() * WEIGHT_STEP + 0.0)
 
 
 def _fit(
-    features: csr_array, labels: Ints, n_labels: int, recipe: Recipe, seed: int
+    features: csr_array, labels: Ints, n_labels: int, tuning: Tuning, seed: int
 ) -> NDArray[np.float32]:
     random = np.random.default_rng(seed)
     weights = np.zeros((features.shape[1], n_labels), np.float32)
@@ -149,12 +149,12 @@ def _fit(
     gradient = np.zeros(n_labels, np.float32)
     indptr, indices = features.indptr.astype(np.int64), features.indices.astype(np.int64)
     epochs_for_small_data = min(_MIN_STEPS // max(len(labels), 1), _MAX_EPOCHS)
-    for _ in range(max(recipe.epochs, epochs_for_small_data)):
-        kept = random.random(len(indices), np.float32) >= recipe.dropout
+    for _ in range(max(tuning.epochs, epochs_for_small_data)):
+        kept = random.random(len(indices), np.float32) >= tuning.dropout
         order = random.permutation(len(labels))
         starts = offsets_of(kept)[indptr]
-        _epoch(starts, indices[kept], labels, order, recipe.rate, weights, squares, gradient)
-    return weights * np.float32(1 - recipe.dropout)
+        _epoch(starts, indices[kept], labels, order, tuning.rate, weights, squares, gradient)
+    return weights * np.float32(1 - tuning.dropout)
 
 
 @kernel

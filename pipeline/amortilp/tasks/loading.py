@@ -7,35 +7,25 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
 
-from amortilp.errors import InputError, check_choice
+from amortilp.errors import InputError
+from amortilp.tasks.scoring import Scorer
 from amortilp.tasks.store import ARRAYS, METADATA, Folder, read_model
+from amortilp.tasks.table import code_for
+from amortilp.tasks.task import TextTask
 
-if TYPE_CHECKING:
-    from amortilp.tasks.scoring import Scorer
-    from amortilp.tasks.task import Task
-
-TEXT_TASKS = ("srl", "relations")
 SHIPPED = Path(__file__).with_name("models")
 
 
 def load_task(
-    name: str, model: Folder | None = None, scorer: "Scorer | str | None" = None
-) -> "Task":
+    name: str, model: Folder | None = None, scorer: Scorer | str | None = None
+) -> TextTask:
     """The task with the model in this folder, or with the shipped one.
 
     A scorer is a function, or its address: `package.module:function` or `file.py:function`.
     """
-    folder = _folder(name, model)
     function = _import_scorer(scorer) if isinstance(scorer, str) else scorer
-    if name == "srl":
-        from amortilp.tasks.srl.task import RoleTask
-
-        return RoleTask.load(folder, function)
-    from amortilp.tasks.relations.task import RelationTask
-
-    return RelationTask.load(folder, function)
+    return code_for("annotating", name).load(_folder(name, model), function)
 
 
 def model_digest(name: str, model: Folder | None = None, scorer: str | None = None) -> str:
@@ -54,7 +44,7 @@ def model_digest(name: str, model: Folder | None = None, scorer: str | None = No
 
 
 def _folder(name: str, model: Folder | None) -> Path:
-    check_choice("task", name, TEXT_TASKS)
+    code_for("annotating", name)
     return SHIPPED / name if model is None else Path(model)
 
 
@@ -67,7 +57,7 @@ def _split_address(address: str) -> tuple[str, str]:
     return source, function
 
 
-def _import_scorer(address: str) -> "Scorer":
+def _import_scorer(address: str) -> Scorer:
     source, name = _split_address(address)
     function = getattr(_import(source), name, None)
     if not callable(function):

@@ -12,7 +12,7 @@ from amortilp.text.sentence import Sentence, Span
 
 
 @dataclass(frozen=True)
-class Part:
+class Choice:
     """Something that takes one label.
 
     Attributes:
@@ -25,11 +25,11 @@ class Part:
     spans: tuple[Span, ...]
 
 
-Scorer = Callable[[Sequence[Part], Sequence[str]], Any]
+Scorer = Callable[[Sequence[Choice], Sequence[str]], Any]
 """Given parts of one kind and their labels, a matrix with a row a part and a column a label."""
 
 
-def call_scorer(scorer: Scorer, parts: Sequence[Part], labels: Sequence[str]) -> Floats:
+def call_scorer(scorer: Scorer, parts: Sequence[Choice], labels: Sequence[str]) -> Floats:
     """The scorer's matrix, once it is known to have the right shape."""
     shape = (len(parts), len(labels))
     if not parts:

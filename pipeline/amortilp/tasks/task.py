@@ -39,7 +39,7 @@ class Instances:
     notes: dict[int, str]
 
 
-class Task(Protocol):
+class TextTask(Protocol):
     """A model for semantic roles, or for entities and relations."""
 
     @property

@@ -19,7 +19,7 @@ from amortilp.tasks.relations.constraints import (
 )
 from amortilp.tasks.relations.features import Words, entity_features, pair_features
 from amortilp.tasks.relations.mentions import count_tags, find_mentions
-from amortilp.tasks.scoring import Part, Scorer, call_scorer
+from amortilp.tasks.scoring import Choice, Scorer, call_scorer
 from amortilp.tasks.store import Folder, damaged, read_model, write_model
 from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, span_fields
 from amortilp.text.sentence import Sentence, Span
@@ -43,8 +43,8 @@ SCHEMA = pa.schema([("entities", pa.list_(_ENTITY)), ("relations", pa.list_(_REL
 
 
 @dataclass(frozen=True)
-class Run:
-    """The mentions of one instance: all of a sentence's, or a run of them from number `first`."""
+class Stretch:
+    """The mentions of one instance: a sentence's, or a stretch of them from number `first`."""
 
     sentence_index: int
     words: Words
@@ -56,20 +56,26 @@ class Run:
         return pairs_of(len(self.mentions))
 
 
-def runs_of(sentences: Sequence[Words], mentions: Sequence[Sequence[Span]]) -> list[Run]:
+def stretches_of(sentences: Sequence[Words], mentions: Sequence[Sequence[Span]]) -> list[Stretch]:
     return [
-        Run(index, words, first, spans[first : first + MAX_MENTIONS])
+        Stretch(index, words, first, spans[first : first + MAX_MENTIONS])
         for index, (words, spans) in enumerate(zip(sentences, mentions, strict=True))
         for first in range(0, len(spans), MAX_MENTIONS)
     ]
 
 
-def features_of_entities(runs: Sequence[Run]) -> Iterator[Features]:
-    return (entity_features(run.words, span) for run in runs for span in run.mentions)
+def features_of_entities(stretches: Sequence[Stretch]) -> Iterator[Features]:
+    return (
+        entity_features(stretch.words, span) for stretch in stretches for span in stretch.mentions
+    )
 
 
-def features_of_pairs(runs: Sequence[Run]) -> Iterator[Features]:
-    return (pair_features(run.words, run.mentions, i, j) for run in runs for i, j in run.pairs)
+def features_of_pairs(stretches: Sequence[Stretch]) -> Iterator[Features]:
+    return (
+        pair_features(stretch.words, stretch.mentions, i, j)
+        for stretch in stretches
+        for i, j in stretch.pairs
+    )
 
 
 @dataclass(frozen=True)
@@ -102,15 +108,16 @@ class RelationTask:
         words = [Words(sentence) for sentence in sentences]
         if mentions is None:
             mentions = find_mentions(self.tagger, words)
-        runs = runs_of(words, mentions)
+        stretches = stretches_of(words, mentions)
         structures = [
-            structure_for(self.ontology, len(run.mentions), self.constrained) for run in runs
+            structure_for(self.ontology, len(stretch.mentions), self.constrained)
+            for stretch in stretches
         ]
         return Instances(
             sentences,
-            batch_of(structures, _interleave(runs, *self._scores(sentences, runs))),
-            np.array([run.sentence_index for run in runs], np.int64),
-            runs,
+            batch_of(structures, _interleave(stretches, *self._scores(sentences, stretches))),
+            np.array([stretch.sentence_index for stretch in stretches], np.int64),
+            stretches,
             {i: _note(len(spans)) for i, spans in enumerate(mentions) if len(spans) > REACH + 1},
         )
 
@@ -118,10 +125,13 @@ class RelationTask:
         rows: list[dict[str, Any]] = [
             {"entities": [], "relations": []} for _ in instances.sentences
         ]
-        for run, selected in zip(instances.parts, solutions_of(answers), strict=True):
-            row, sentence = rows[run.sentence_index], instances.sentences[run.sentence_index]
-            row["entities"] += self._decode_entities(sentence, run, selected)
-            row["relations"] += self._decode_relations(row["entities"], run, selected)
+        for stretch, selected in zip(instances.parts, solutions_of(answers), strict=True):
+            row, sentence = (
+                rows[stretch.sentence_index],
+                instances.sentences[stretch.sentence_index],
+            )
+            row["entities"] += self._decode_entities(sentence, stretch, selected)
+            row["relations"] += self._decode_relations(row["entities"], stretch, selected)
         return rows
 
     def save(self, folder: Folder) -> None:
@@ -153,39 +163,45 @@ class RelationTask:
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(folder, repr(error)) from None
 
-    def _scores(self, sentences: Sequence[Sentence], runs: Sequence[Run]) -> tuple[Floats, Floats]:
+    def _scores(
+        self, sentences: Sequence[Sentence], stretches: Sequence[Stretch]
+    ) -> tuple[Floats, Floats]:
         """A row for each mention, and a row for each pair."""
         if self.scorer is not None:
-            entities, pairs = _parts(sentences, runs)
+            entities, pairs = _parts(sentences, stretches)
             return (
                 call_scorer(self.scorer, entities, self.ontology.entities),
                 call_scorer(self.scorer, pairs, self.ontology.pair_labels),
             )
-        of_entities = self.entities.scores(features_of_entities(runs))
-        of_pairs = self.pairs.scores(features_of_pairs(runs))
+        of_entities = self.entities.scores(features_of_entities(stretches))
+        of_pairs = self.pairs.scores(features_of_pairs(stretches))
         if self.softmax:
             return log_probabilities(of_entities), log_probabilities(of_pairs)
         return of_entities, of_pairs
 
     def _decode_entities(
-        self, sentence: Sentence, run: Run, selected: list[int]
+        self, sentence: Sentence, stretch: Stretch, selected: list[int]
     ) -> list[dict[str, Any]]:
         types = self.ontology.entities
-        chosen = dict(divmod(variable, len(types)) for variable in selected[: len(run.mentions)])
+        chosen = dict(
+            divmod(variable, len(types)) for variable in selected[: len(stretch.mentions)]
+        )
         return [
             {"type": types[chosen[i]] if chosen else None, **span_fields(sentence, span)}
-            for i, span in enumerate(run.mentions)
+            for i, span in enumerate(stretch.mentions)
         ]
 
     def _decode_relations(
-        self, entities: Sequence[dict[str, Any]], run: Run, selected: list[int]
+        self, entities: Sequence[dict[str, Any]], stretch: Stretch, selected: list[int]
     ) -> Iterator[dict[str, Any]]:
-        first_variable = len(run.mentions) * len(self.ontology.entities)
-        for variable in selected[len(run.mentions) :]:
+        first_variable = len(stretch.mentions) * len(self.ontology.entities)
+        for variable in selected[len(stretch.mentions) :]:
             pair, label = divmod(variable - first_variable, len(self.ontology.pair_labels))
             if label:
                 relation, backwards = self.ontology.relation_of(label)
-                head, tail = sorted((run.first + i for i in run.pairs[pair]), reverse=backwards)
+                head, tail = sorted(
+                    (stretch.first + i for i in stretch.pairs[pair]), reverse=backwards
+                )
                 yield {
                     "type": relation.name,
                     "head": head,
@@ -195,21 +211,25 @@ class RelationTask:
                 }
 
 
-def _parts(sentences: Sequence[Sentence], runs: Sequence[Run]) -> tuple[list[Part], list[Part]]:
-    entities: list[Part] = []
-    pairs: list[Part] = []
-    for run in runs:
-        sentence, spans = sentences[run.sentence_index], run.mentions
-        entities += (Part("entity", sentence, (span,)) for span in spans)
-        pairs += (Part("pair", sentence, (spans[i], spans[j])) for i, j in run.pairs)
+def _parts(
+    sentences: Sequence[Sentence], stretches: Sequence[Stretch]
+) -> tuple[list[Choice], list[Choice]]:
+    entities: list[Choice] = []
+    pairs: list[Choice] = []
+    for stretch in stretches:
+        sentence, spans = sentences[stretch.sentence_index], stretch.mentions
+        entities += (Choice("entity", sentence, (span,)) for span in spans)
+        pairs += (Choice("pair", sentence, (spans[i], spans[j])) for i, j in stretch.pairs)
     return entities, pairs
 
 
-def _interleave(runs: Sequence[Run], entities: Floats, pairs: Floats) -> Floats:
+def _interleave(stretches: Sequence[Stretch], entities: Floats, pairs: Floats) -> Floats:
     """The scores of each instance in turn: its mentions', then its pairs'."""
-    counts = np.array([(len(run.mentions), len(run.pairs)) for run in runs], np.int64)
+    counts = np.array(
+        [(len(stretch.mentions), len(stretch.pairs)) for stretch in stretches], np.int64
+    )
     lengths = counts.reshape(-1, 2) * (entities.shape[1], pairs.shape[1])
-    of_entity = np.tile([True, False], len(runs)).repeat(lengths.ravel())
+    of_entity = np.tile([True, False], len(stretches)).repeat(lengths.ravel())
     scores = np.empty(len(of_entity))
     scores[of_entity], scores[~of_entity] = entities.ravel(), pairs.ravel()
     return scores

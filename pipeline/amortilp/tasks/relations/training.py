@@ -13,26 +13,26 @@ from amortilp.arrays import Floats, offsets_of
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
 from amortilp.tasks.evaluation import data_files, f1, hold_out
-from amortilp.tasks.linear import Classifier, Recipe, index_features, train_classifier
+from amortilp.tasks.linear import Classifier, Tuning, index_features, train_classifier
 from amortilp.tasks.relations.constraints import Ontology, RelationType, structure_for
 from amortilp.tasks.relations.corp import Labelled, read_corp
 from amortilp.tasks.relations.features import Words, word_features
 from amortilp.tasks.relations.mentions import count_tags, tags_of
 from amortilp.tasks.relations.task import (
     RelationTask,
-    Run,
+    Stretch,
     features_of_entities,
     features_of_pairs,
-    runs_of,
+    stretches_of,
 )
 from amortilp.text.sentence import Sentence, Span
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
 
-TAGGER = Recipe(dropout=0.3, boost=0.5)
-ENTITIES = Recipe(epochs=20, rate=0.3, dropout=0.3, min_count=1)
-PAIRS = Recipe(epochs=20, rate=0.1, dropout=0.3, smallest=0.02, boost=2.0)
+TAGGER = Tuning(dropout=0.3, boost=0.5)
+ENTITIES = Tuning(epochs=20, rate=0.3, dropout=0.3, min_count=1)
+PAIRS = Tuning(epochs=20, rate=0.1, dropout=0.3, smallest=0.02, boost=2.0)
 
 
 def load(
@@ -49,10 +49,10 @@ def load(
 
 def independent(data: Sequence[Labelled], seed: int = 0) -> RelationTask:
     """Three logistic regressions that know nothing of one another or of the constraints."""
-    ontology, runs = _ontology(data), _gold_runs(data)
-    types = [label for run in runs for label in _entity_labels(ontology, data, run)]
-    links = [label for run in runs for label in _pair_labels(ontology, data, run)]
-    entities, pairs = features_of_entities(runs), features_of_pairs(runs)
+    ontology, stretches = _ontology(data), _gold_runs(data)
+    types = [label for stretch in stretches for label in _entity_labels(ontology, data, stretch)]
+    links = [label for stretch in stretches for label in _pair_labels(ontology, data, stretch)]
+    entities, pairs = features_of_entities(stretches), features_of_pairs(stretches)
     return RelationTask(
         ontology,
         _train_tagger(ontology, data, seed),
@@ -69,15 +69,17 @@ def examples(
 
     The features and labels of entities come first in the weights, then those of pairs.
     """
-    ontology, runs = _ontology(data), _gold_runs(data)
-    of_entities, entities = index_features(features_of_entities(runs))
-    of_pairs, pairs = index_features(features_of_pairs(runs))
+    ontology, stretches = _ontology(data), _gold_runs(data)
+    of_entities, entities = index_features(features_of_entities(stretches))
+    of_pairs, pairs = index_features(features_of_pairs(stretches))
     features = block_diag([entities, pairs], format="csr")
-    entity_rows = pairwise(offsets_of([len(run.mentions) for run in runs]))
-    pair_rows = pairwise(offsets_of([len(run.pairs) for run in runs]) + entities.shape[0])
+    entity_rows = pairwise(offsets_of([len(stretch.mentions) for stretch in stretches]))
+    pair_rows = pairwise(
+        offsets_of([len(stretch.pairs) for stretch in stretches]) + entities.shape[0]
+    )
     built = [
-        _example(ontology, data, run, features[np.r_[slice(*first), slice(*second)]])
-        for run, first, second in zip(runs, entity_rows, pair_rows, strict=True)
+        _example(ontology, data, stretch, features[np.r_[slice(*first), slice(*second)]])
+        for stretch, first, second in zip(stretches, entity_rows, pair_rows, strict=True)
     ]
 
     def finish(weights: Floats) -> RelationTask:
@@ -125,32 +127,36 @@ def _ontology(data: Sequence[Labelled]) -> Ontology:
     return Ontology(tuple(sorted(types)), tuple(relations))
 
 
-def _gold_runs(data: Sequence[Labelled]) -> list[Run]:
-    return runs_of([Words(item.sentence) for item in data], [item.mentions for item in data])
+def _gold_runs(data: Sequence[Labelled]) -> list[Stretch]:
+    return stretches_of([Words(item.sentence) for item in data], [item.mentions for item in data])
 
 
-def _entity_labels(ontology: Ontology, data: Sequence[Labelled], run: Run) -> list[int]:
-    types = data[run.sentence_index].types[run.first : run.first + len(run.mentions)]
+def _entity_labels(ontology: Ontology, data: Sequence[Labelled], stretch: Stretch) -> list[int]:
+    types = data[stretch.sentence_index].types[
+        stretch.first : stretch.first + len(stretch.mentions)
+    ]
     return [ontology.entities.index(kind) for kind in types]
 
 
-def _pair_labels(ontology: Ontology, data: Sequence[Labelled], run: Run) -> list[int]:
+def _pair_labels(ontology: Ontology, data: Sequence[Labelled], stretch: Stretch) -> list[int]:
     labels = {}
-    for head, tail, name in data[run.sentence_index].relations:
-        i, j = sorted((head - run.first, tail - run.first))
+    for head, tail, name in data[stretch.sentence_index].relations:
+        i, j = sorted((head - stretch.first, tail - stretch.first))
         labels[i, j] = ontology.pair_labels.index(name) + (head > tail)
-    return [labels.get(pair, 0) for pair in run.pairs]
+    return [labels.get(pair, 0) for pair in stretch.pairs]
 
 
-def _example(ontology: Ontology, data: Sequence[Labelled], run: Run, features: Any) -> Example:
+def _example(
+    ontology: Ontology, data: Sequence[Labelled], stretch: Stretch, features: Any
+) -> Example:
     n_types, n_links = len(ontology.entities), len(ontology.pair_labels)
-    n_mentions, n_pairs = len(run.mentions), len(run.pairs)
+    n_mentions, n_pairs = len(stretch.mentions), len(stretch.pairs)
     part = np.arange(n_mentions + n_pairs).repeat([n_types] * n_mentions + [n_links] * n_pairs)
     label = np.array(
         [*range(n_types)] * n_mentions + [*range(n_types, n_types + n_links)] * n_pairs
     )
-    links = [n_types + link for link in _pair_labels(ontology, data, run)]
-    gold = np.array(_entity_labels(ontology, data, run) + links)
+    links = [n_types + link for link in _pair_labels(ontology, data, stretch)]
+    gold = np.array(_entity_labels(ontology, data, stretch) + links)
     return Example(structure_for(ontology, n_mentions), features, part, label, gold[part] == label)
 
 

@@ -13,7 +13,7 @@ from amortilp.arrays import Flags, Floats, offsets_of
 from amortilp.engine.batch import Answers
 from amortilp.model.structure import Structure
 from amortilp.tasks.linear import Classifier, Features, log_probabilities
-from amortilp.tasks.scoring import Part, Scorer, call_scorer
+from amortilp.tasks.scoring import Choice, Scorer, call_scorer
 from amortilp.tasks.srl.candidates import BREADTH, Candidate, candidates_for
 from amortilp.tasks.srl.constraints import (
     is_core,
@@ -170,7 +170,7 @@ class RoleTask:
         """A row for each candidate. With probabilities, the optimum has most expected right."""
         if self.scorer is not None:
             parts = [
-                Part("argument", sentences[p.sentence_index], (p.verb.span, candidate.span))
+                Choice("argument", sentences[p.sentence_index], (p.verb.span, candidate.span))
                 for p in predicates
                 for candidate in p.candidates
             ]

@@ -13,7 +13,7 @@ from amortilp.arrays import Floats, offsets_of
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
 from amortilp.tasks.evaluation import data_files, f1, hold_out
-from amortilp.tasks.linear import Classifier, Recipe, Vocabulary, index_features, train_classifier
+from amortilp.tasks.linear import Classifier, Tuning, Vocabulary, index_features, train_classifier
 from amortilp.tasks.srl.constraints import NONE, is_core
 from amortilp.tasks.srl.propbank import Labelled, read_propbank, read_verb_roles
 from amortilp.tasks.srl.task import (
@@ -29,8 +29,8 @@ from amortilp.tasks.srl.tree import Tree
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
 
-IDENTIFIER = Recipe(epochs=3, rate=0.1, min_count=5)
-ROLES = Recipe(epochs=20, rate=0.1, dropout=0.5, min_count=3, smallest=0.04, boost=0.5)
+IDENTIFIER = Tuning(epochs=3, rate=0.1, min_count=5)
+ROLES = Tuning(epochs=20, rate=0.1, dropout=0.5, min_count=3, smallest=0.04, boost=0.5)
 
 VERB_ROLES = "verb-roles.tsv"
 RAREST_ROLE = 1 / 4000
