@@ -44,3 +44,18 @@ def unreachable_redis_url():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
         yield f"redis://127.0.0.1:{reserved.getsockname()[1]}"
+
+
+@pytest.fixture
+def no_waits(monkeypatch):
+    """A remote store is tried three times more, at once."""
+    monkeypatch.setattr("amortilp.files.retries.WAITS", (0, 0, 0))
+
+
+@pytest.fixture
+def s3(monkeypatch, no_waits):
+    """An S3 server that holds the empty s3://bucket, and can be told to `fail`."""
+    from stores import s3_server
+
+    with s3_server(monkeypatch) as server:
+        yield server

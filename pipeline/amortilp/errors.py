@@ -1,5 +1,6 @@
 """Every error that amortilp raises on purpose."""
 
+import errno
 from collections.abc import Collection
 
 
@@ -9,6 +10,12 @@ class AmortilpError(Exception):
 
 class InputError(AmortilpError, ValueError):
     """A structure, a score, a file or an option cannot be used as it is."""
+
+
+class StorageError(AmortilpError, OSError):
+    """A remote store fails or refuses a request. It says nothing about the file that was meant."""
+
+    errno = errno.EIO
 
 
 class CacheError(AmortilpError):

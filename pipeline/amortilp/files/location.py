@@ -1,25 +1,24 @@
-"""A file or folder, on a local disk or at any fsspec URL.
+"""A file or folder, on a local disk or at any fsspec URL."""
 
-Local paths do without fsspec, whose import would be a tenth of a short job.
-"""
-
-import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from typing import IO
+from urllib.parse import quote
 
 from amortilp.errors import InputError
+from amortilp.files.listing import is_hidden
+from amortilp.files.local import LocalPath
 from amortilp.files.redaction import redact
+from amortilp.files.remote import OBJECT_STORES, RemotePath
+from amortilp.files.web import WebPath
 
 TEMPORARY = "_tmp-"
-_OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "abfss", "az", "oci", "oss", "memory"}
-_VERSION_FIELDS = {"etag", "generation", "md5hash", "sha", "blob_id", "crc", "lastmodified"}
-_VERSION_FIELDS |= {"last_modified", "last-modified", "mtime", "modify", "created", "date_time"}
+_WEB = ("http://", "https://")
+# What follows the path: a query, or the next link of a chain such as zip://a::s3://bucket/a.zip.
+_AFTER_THE_PATH = re.compile(r"\?[^/]*=|::(?![^[]*\])")
 
 
 @dataclass(frozen=True)
@@ -34,7 +33,11 @@ class File:
 
 @dataclass(frozen=True, repr=False)
 class Location:
-    """`url` is an absolute path or a URL. Printing a location leaves out its credentials."""
+    """`url` is a URL, or an absolute path with forward slashes. It prints without credentials.
+
+    A remote store that fails is asked again for a while, and then raises `StorageError`. So a
+    file counts as missing only when the store has said that it is.
+    """
 
     url: str
 
@@ -45,16 +48,22 @@ class Location:
         text = os.fspath(given)
         if not text:
             raise InputError("a path is empty: give a folder or a URL")
-        text = re.sub(r"^(file|local)://(localhost(?=/))?", "", text)
-        if "://" in text:
+        text = re.sub(r"^(file|local)://(localhost(?=/))?(/(?=[A-Za-z]:))?", "", text)
+        if re.search(r"(s3a?|gc?s)://(?!arn:)[^/:@]+:.*@", text):
+            raise InputError(
+                f"{redact(text)} holds a key, which this store does not take from a URL: "
+                "give it in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
+        if text.find("://") > 1:  # A scheme of one letter is a drive.
             return cls(text if text.endswith("://") else text.rstrip("/"))
-        if (scheme := text.partition(":/")[0]) != text and scheme in _OBJECT_STORES:
+        if (scheme := text.partition(":/")[0]) != text and scheme in OBJECT_STORES:
             raise InputError(redact(f"{text} lacks a slash: a URL starts with {scheme}://"))
-        path = Path(os.path.expanduser(text))  # noqa: PTH111
+        path = os.path.expanduser(text)  # noqa: PTH111
         if os.path.isfile(path):  # noqa: PTH113
             # A link to a file keeps its own name and its own neighbours, such as `_structures`.
-            return cls(os.path.realpath(path.parent)) / path.name
-        return cls(os.path.realpath(path))
+            folder, name = os.path.split(path)
+            return cls(os.path.realpath(folder).replace(os.sep, "/")) / name
+        return cls(os.path.realpath(path).replace(os.sep, "/"))
 
     def __str__(self) -> str:
         return redact(self.url)
@@ -62,21 +71,26 @@ class Location:
     __repr__ = __str__
 
     def __truediv__(self, name: str) -> "Location":
-        # In a chained URL, such as zip://folder::s3://bucket/a.zip, the path is the first link's.
-        path, chain, rest = (self.url, "", "") if self.is_local else self.url.partition("::")
-        return Location(f"{path}{'' if path.endswith('/') else '/'}{name}{chain}{rest}")
+        path, rest = self._split()
+        name = quote(name) if path.startswith(_WEB) else name
+        return Location(f"{path}{'' if path.endswith('/') else '/'}{name}{rest}")
 
     @property
     def is_local(self) -> bool:
-        return self.url.startswith("/")
+        return "://" not in self.url
 
     @property
     def name(self) -> str:
-        return self.url.rpartition("/")[2].partition("?")[0]
+        return self._split()[0].rpartition("/")[2]
 
     @property
     def parent(self) -> "Location":
-        return Location(self.url.rpartition("/")[0] or "/")
+        if self.is_local:
+            return Location(os.path.dirname(self.url))  # noqa: PTH120
+        path, rest = self._split()
+        scheme, _, path = path.rpartition("://")
+        # A query is a version or a signature, which holds for the one file only.
+        return Location(f"{scheme}://{path.rpartition('/')[0]}{'' if rest[:1] == '?' else rest}")
 
     def contains(self, other: "Location") -> bool:
         return f"{other.url}/".startswith(f"{self.url.rstrip('/')}/")
@@ -87,74 +101,43 @@ class Location:
         return self.contains(other) and not any(map(is_hidden, below))
 
     def exists(self) -> bool:
-        if self.is_local:
-            return Path(self.url).exists()
-        with self._remote() as (fs, path):
-            fs.invalidate_cache()
-            return bool(fs.exists(path))
+        return self._path.exists()
 
     def is_file(self) -> bool:
-        if self.is_local:
-            return Path(self.url).is_file()
-        with self._remote() as (fs, path):
-            return bool(fs.isfile(path))
+        return self._path.is_file()
 
     def names(self) -> list[str]:
         """What the folder holds directly; nothing if it is not there."""
         try:
-            if self.is_local:
-                return sorted(path.name for path in Path(self.url).iterdir())
-            with self._remote() as (fs, path):
-                fs.invalidate_cache()
-                inside = {found.rstrip("/") for found in fs.ls(path, detail=False)} - {path}
-                return sorted(found.rpartition("/")[2] for found in inside)
+            return sorted(self._path.names())
         except FileNotFoundError:
             return []
 
     def files(self) -> list[File]:
         """This file, or all below this folder but those under names that start with _ or a dot."""
         if self.is_file():
-            return [self._file(self.name)]
-        if self.is_local:
-            return [(self / name)._file(name) for name in sorted(_walk(self.url))]
-        with self._remote() as (fs, path):
-            fs.invalidate_cache()
-            found = fs.find(path, detail=True)
-        named = {full.removeprefix(path).lstrip("/"): info for full, info in found.items()}
-        return [
-            File(self / name, name, info["size"] or 0, _remote_stamp(info))
-            for name, info in sorted(named.items())
-            if not any(map(is_hidden, name.split("/")))
-        ]
+            return [File(self, self.name, *self._path.status())]
+        found = sorted(self._path.files().items())
+        return [File(self / name, name, *status) for name, status in found]
 
     def open(self) -> IO[bytes]:
-        if self.is_local:
-            return Path(self.url).open("rb")
-        with self._remote() as (fs, path):
-            file = fs.open(path, "rb", block_size=4 << 20)
-        with suppress(AttributeError):
-            file.fs = fs  # An archive closes its files when nothing refers to it any more.
-        return file
+        return self._path.open()
 
     def read(self) -> bytes:
         with self.open() as file:
             return file.read()
 
     def make_folder(self) -> None:
-        if self.is_local:
-            Path(self.url).mkdir(parents=True, exist_ok=True)
-        elif not self._is_object:
-            with self._remote() as (fs, path):
-                fs.makedirs(path, exist_ok=True)
+        self._path.make_folder()
 
     def remove(self) -> None:
         """Remove the file, if it is there."""
-        with suppress(FileNotFoundError):
-            if self.is_local:
-                Path(self.url).unlink()
-                return
-            with self._remote() as (fs, path):
-                fs.rm_file(path)
+        self._path.remove()
+
+    def move(self, target: "Location") -> None:
+        """Put the file in the place of `target`, on the same store."""
+        target.parent.make_folder()
+        self._path.move(target.url)
 
     def write(self, data: bytes) -> None:
         with self.replacing() as file:
@@ -164,68 +147,20 @@ class Location:
     def replacing(self) -> Iterator[IO[bytes]]:
         """A file to write, which appears here whole when the block ends, or not at all."""
         temporary = self.parent / f"{TEMPORARY}{os.urandom(6).hex()}-{self.name}.tmp"
-        if self.is_local:
-            try:
-                with Path(temporary.url).open("xb") as file:
-                    yield file
-                    file.flush()
-                    os.fsync(file.fileno())
-                Path(temporary.url).replace(self.url)
-            finally:
-                temporary.remove()
-            return
-        with tempfile.NamedTemporaryFile(prefix="amortilp-") as spool:
-            yield spool
-            spool.flush()
-            self._upload(spool.name, temporary)
-
-    def _upload(self, source: str, temporary: "Location") -> None:
-        with self._remote() as (fs, path):
-            if self._is_object:
-                fs.put_file(source, path)
-                return
-            with temporary._remote() as (_, first):
-                fs.put_file(source, first)
-                fs.mv(first, path)
+        with self._path.replacing(temporary.url) as file:
+            yield file
 
     @property
-    def _is_object(self) -> bool:
-        return self.url.partition("://")[0] in _OBJECT_STORES
+    def _path(self) -> LocalPath | RemotePath:
+        if self.is_local:
+            return LocalPath(self.url)
+        return WebPath(self.url) if self.url.startswith(_WEB) else RemotePath(self.url)
 
-    def _file(self, name: str) -> File:
-        if not self.is_local:
-            with self._remote() as (fs, path):
-                fs.invalidate_cache()
-                info = fs.info(path)
-            return File(self, name, info["size"] or 0, _remote_stamp(info))
-        try:
-            stat = Path(self.url).stat()
-        except OSError:  # Whoever opens it reports why.
-            return File(self, name, 0, "")
-        # Tools can set the time of modification back, but not the time of change.
-        return File(
-            self, name, stat.st_size, f"{stat.st_size}-{stat.st_mtime_ns}-{stat.st_ctime_ns}"
-        )
-
-    @contextmanager
-    def _remote(self) -> Iterator[tuple[Any, str]]:
-        """The file system and the path in it. Each has errors of its own, which become OSError."""
-        import fsspec
-
-        try:
-            opened = fsspec.url_to_fs(self.url)
-        except (ImportError, ValueError) as error:
-            raise InputError(redact(f"cannot use {self}: {error}")) from None
-        try:
-            yield opened
-        except FileNotFoundError:
-            raise FileNotFoundError(f"{self} does not exist") from None
-        except Exception as error:
-            raise OSError(redact(f"{self}: {error or type(error).__name__}")) from None
-
-
-def is_hidden(name: str) -> bool:
-    return name[:1] in "_."
+    def _split(self) -> tuple[str, str]:
+        """The URL up to the end of its path, and the rest."""
+        rest = None if self.is_local else _AFTER_THE_PATH.search(self.url, self.url.find("://"))
+        end = rest.start() if rest else len(self.url)
+        return self.url[:end], self.url[end:]
 
 
 def target_of(name: str) -> str | None:
@@ -233,28 +168,3 @@ def target_of(name: str) -> str | None:
     if name.startswith(TEMPORARY) and name.endswith(".tmp"):
         return name.removeprefix(TEMPORARY).removesuffix(".tmp").partition("-")[2]
     return None
-
-
-def _walk(folder: str, above: frozenset[str] = frozenset()) -> Iterator[str]:
-    """Follows links, but not round in circles."""
-    real = os.path.realpath(folder)
-    if real in above or not Path(real).exists():
-        return
-    for entry in list(os.scandir(folder)):
-        if is_hidden(entry.name):
-            continue
-        if entry.is_dir():
-            yield from (f"{entry.name}/{name}" for name in _walk(entry.path, above | {real}))
-        elif entry.is_symlink() and not Path(entry.path).exists():
-            # It may stand for a whole folder, on a disk that is not mounted.
-            raise InputError(f"{entry.path} is a broken link: repair or remove it")
-        else:
-            yield entry.name
-
-
-def _remote_stamp(info: dict[str, Any]) -> str:
-    known = {key.lower(): str(value) for key, value in info.items()}
-    versions = [known[key] for key in sorted(_VERSION_FIELDS & known.keys())]
-    if not versions:  # Nothing shows whether the file has changed, so assume that it has.
-        return os.urandom(8).hex()
-    return hashlib.sha256(repr([info["size"], *versions]).encode()).hexdigest()[:32]
