@@ -1,13 +1,17 @@
 """`amortilp train`: from labelled data to a model folder."""
 
 import time
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import amortilp
+from amortilp.engine.options import Options
 from amortilp.errors import InputError, check_choice
+from amortilp.files.location import Location
 from amortilp.tasks.table import code_for, tasks_for
 from amortilp_jobs import terminal
 from amortilp_jobs.options import Quiet, Scheme, Solver
@@ -15,16 +19,19 @@ from amortilp_jobs.runner.progress import amount
 
 if TYPE_CHECKING:
     from amortilp.learn.estimators import Estimator
+    from amortilp.tasks.training import Training
 
 TASKS = tasks_for("training")
 
-# The options that each learner takes, with the estimator's name for each.
-_STRUCTURED = {"--epsilon": "epsilon", "--epochs": "max_epochs"}
 LEARNERS = {
-    "dcd": {**_STRUCTURED, "--C": "C", "--gap": "tol"},
-    "perceptron": _STRUCTURED,
-    "independent": {},
+    "dcd": "amortilp.learn.estimators:StructuredSVM",
+    "perceptron": "amortilp.learn.estimators:StructuredPerceptron",
+    "independent": None,
 }
+"""Each learner's estimator. With none, the task trains its classifiers apart."""
+
+REPORT_FORMAT = 1
+_PARAMETERS = {"--epsilon": "epsilon", "--epochs": "max_epochs", "--C": "C", "--gap": "tol"}
 
 
 def train(
@@ -79,20 +86,21 @@ def train(
     """Train a model for a task, test it, and write it to the folder MODEL."""
     from amortilp.learn.repeatable import private_engine
     from amortilp.solvers import check_solver
-    from amortilp_jobs.train import model_folder
+    from amortilp.tasks.store import REPORT, as_json, check_destination
 
-    check_choice("task", task, TASKS)
-    if labels is not None and task != "multilabel":
-        raise InputError("--labels applies only to --task multilabel")
+    training: Training = code_for("training", task)
+    if labels is not None and "labels" not in signature(training.load).parameters:
+        raise InputError(f"--labels does not apply to --task {task}; leave it out")
     flags = {"--epsilon": _epsilon(epsilon), "--epochs": epochs, "--C": C, "--gap": gap}
     estimator = _estimator(learner, flags, scheme=scheme, solver=solver, random_state=seed)
     check_solver(solver)
-    folder = model_folder.local_folder(model)
-    model_folder.check_destination(folder)
+    place = Location.of(model)
+    if not place.is_local:
+        raise InputError(f"a model cannot be written to {place}; give a local folder")
+    check_destination(folder := Path(place.url))
 
     say = (lambda text: None) if quiet else terminal.say
     started = time.perf_counter()
-    training = code_for("training", task)
     train_data, test_data = training.load(data, test, **({"labels": labels} if labels else {}))
     if not len(test_data):
         raise InputError(f"{data} has too few sentences to hold some out for testing; give --test")
@@ -117,7 +125,9 @@ def train(
         "test_size": len(test_data),
         "wall_seconds": time.perf_counter() - started,
     }
-    model_folder.write(folder, trained.save, report)
+    check_destination(folder)  # Training may have taken hours.
+    trained.save(folder)
+    (place / REPORT).write(as_json({"format": REPORT_FORMAT, **report}))
     terminal.show(_summary(report, folder))
 
 
@@ -138,19 +148,15 @@ def _epsilon(text: str | None) -> float | str | None:
 
 def _estimator(learner: str, flags: dict[str, Any], **shared: Any) -> "Estimator | None":
     """The structured learner, with its options checked; None for `independent`."""
-    from amortilp.engine.options import Options
-    from amortilp.learn.estimators import StructuredPerceptron, StructuredSVM, check_params
-
     check_choice("learner", learner, LEARNERS)
     Options(scheme=shared["scheme"], solver=shared["solver"])
+    kind = LEARNERS[learner]
+    estimator = resolve_name(kind)(**shared) if kind else None
     given = {flag: value for flag, value in flags.items() if value is not None}
-    if unused := [flag for flag in given if flag not in LEARNERS[learner]]:
+    if unused := [flag for flag in given if not hasattr(estimator, _PARAMETERS[flag])]:
         raise InputError(f"{unused[0]} does not apply to --learner {learner}; leave it out")
-    if learner == "independent":
-        return None
-    kind = StructuredSVM if learner == "dcd" else StructuredPerceptron
-    estimator = kind(**{LEARNERS[learner][flag]: value for flag, value in given.items()}, **shared)
-    check_params(estimator)
+    if estimator:
+        estimator.set_params(**{_PARAMETERS[flag]: value for flag, value in given.items()}).check()
     return estimator
 
 

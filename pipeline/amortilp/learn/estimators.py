@@ -40,7 +40,7 @@ class Estimator(ABC):
 
     def fit(self, X: Iterable[Example], y: Iterable[ArrayLike] | None = None) -> Self:
         """Learn `coef_` from examples and their solutions, by default the examples' `gold`."""
-        check_params(self)
+        self.check()
         examples = _checked_examples(X)
         if not examples:
             raise InputError("there are no examples to learn from")
@@ -72,6 +72,13 @@ class Estimator(ABC):
         predicted = np.concatenate(self.predict(examples)) & counted
         total = gold.sum() + predicted.sum()
         return float(2 * (gold & predicted).sum() / total) if total else 1.0
+
+    def check(self) -> None:
+        """Refuse bad parameters. scikit-learn's convention keeps this out of the constructor."""
+        epsilons_of(self.epsilon)
+        epochs = self.max_epochs
+        if not isinstance(epochs, Integral) or epochs < 1:
+            raise InputError(f"the number of epochs must be a whole number from 1, not {epochs!r}")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -137,6 +144,13 @@ class StructuredSVM(Estimator):
     tol: float = 1e-3
     max_epochs: int = 500
 
+    def check(self) -> None:
+        super().check()
+        if not isinstance(self.C, Real) or not 0 < self.C < math.inf:
+            raise InputError(f"C must be a positive number, not {self.C!r}")
+        if not isinstance(self.tol, Real) or not 0 < self.tol < 1:
+            raise InputError(f"the duality gap to reach must be between 0 and 1, not {self.tol!r}")
+
     def _train(
         self, dataset: Dataset, engine: Engine, history: History, random: np.random.Generator
     ) -> Floats:
@@ -184,20 +198,6 @@ class StructuredPerceptron(Estimator):
         return train_perceptron(
             dataset, engine, history, random, epsilons=epsilons, max_epochs=self.max_epochs
         )
-
-
-def check_params(estimator: Estimator) -> None:
-    """scikit-learn's convention keeps these checks out of the constructor."""
-    epsilons_of(estimator.epsilon)
-    epochs = estimator.max_epochs
-    if not isinstance(epochs, Integral) or epochs < 1:
-        raise InputError(f"the number of epochs must be a whole number from 1, not {epochs!r}")
-    if isinstance(estimator, StructuredSVM):
-        C, tol = estimator.C, estimator.tol
-        if not isinstance(C, Real) or not 0 < C < math.inf:
-            raise InputError(f"C must be a positive number, not {C!r}")
-        if not isinstance(tol, Real) or not 0 < tol < 1:
-            raise InputError(f"the duality gap to reach must be between 0 and 1, not {tol!r}")
 
 
 def _checked_examples(X: Iterable[Example]) -> list[Example]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -11,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from amortilp.errors import InputError, check_format
+from amortilp.files.location import Location, target_of
 
 FORMAT = 1
-METADATA, ARRAYS = "model.json", "arrays.npz"
+METADATA, ARRAYS, REPORT = "model.json", "arrays.npz", "_report.json"
 
 Folder = str | os.PathLike[str]
 
@@ -21,12 +23,33 @@ Folder = str | os.PathLike[str]
 def write_model(
     folder: Folder, task: str, metadata: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
-    """Write a model. The metadata goes last, so a folder that has it is complete."""
-    path = Path(folder)
-    path.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(path / ARRAYS, **arrays)
-    text = json.dumps({"format": FORMAT, "task": task, **metadata}, indent=2)
-    (path / METADATA).write_text(text + "\n", encoding="utf-8")
+    """Both files are written aside first, so that a full disk leaves an earlier model whole."""
+    place = Location.of(Path(folder).absolute())
+    place.make_folder()
+    with (place / METADATA).replacing() as described, (place / ARRAYS).replacing() as stored:
+        described.write(as_json({"format": FORMAT, "task": task, **metadata}))
+        described.flush()
+        np.savez_compressed(stored, **arrays)
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse a folder that cannot take a model, or that holds files but no earlier model."""
+    nearest = next(path for path in (folder, *folder.parents) if path.exists())
+    if not nearest.is_dir():
+        raise InputError(f"{nearest} is a file; give a folder for the model")
+    if folder.exists() and not all(target_of(path.name) for path in folder.iterdir()):
+        model, report = _json_object(folder / METADATA), _json_object(folder / REPORT)
+        is_model = isinstance(model.get("format"), int) and "task" in model
+        if not is_model or ((folder / REPORT).exists() and "learner" not in report):
+            raise InputError(
+                f"{folder} holds files that `amortilp train` did not write; "
+                "give a new or empty folder"
+            )
+        check_format(f"the model {folder}", model["format"], FORMAT)
+    try:
+        tempfile.TemporaryFile(dir=nearest).close()
+    except OSError as error:
+        raise InputError(f"cannot write to {nearest}: {error.strerror}") from None
 
 
 def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -42,6 +65,10 @@ def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any
             return metadata, dict(arrays)
     except (OSError, EOFError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise damaged(path / ARRAYS, error) from None
+
+
+def as_json(content: Mapping[str, Any]) -> bytes:
+    return f"{json.dumps(content, indent=2)}\n".encode()
 
 
 def pack(value: Any) -> Any:
@@ -64,10 +91,16 @@ def _read_metadata(folder: Path) -> dict[str, Any]:
             f"{folder} is not a model: it has no {METADATA}; give a folder that "
             "`amortilp train` wrote"
         )
-    try:
-        metadata = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise damaged(path, error) from None
-    if not isinstance(metadata, dict) or not isinstance(metadata.get("format"), int):
-        raise damaged(path, "it states no format")
+    metadata = _json_object(path)
+    if not isinstance(metadata.get("format"), int):
+        raise damaged(path, "it is not a JSON object that states a format")
     return metadata
+
+
+def _json_object(path: Path) -> dict[str, Any]:
+    """Empty unless the file holds one."""
+    try:
+        content = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError, RecursionError):
+        return {}
+    return content if isinstance(content, dict) else {}
