@@ -8,7 +8,7 @@ import pytest
 
 from amortilp import InputError
 from amortilp.files.compression import plain_suffix
-from amortilp.files.lines import check_encoding, read_lines, read_text, scan_lines
+from amortilp.files.lines import MAX_LINE, check_encoding, read_lines, read_text, scan_lines
 
 TEXT = "“Déjà vu,” said Zoë — €5.\n\nplain\n"
 
@@ -114,3 +114,27 @@ def test_a_pipe_is_refused_without_waiting_on_it(tmp_path):
     for path in ("-", tmp_path / "pipe"):
         with pytest.raises(InputError, match="cannot read from a pipe"):
             read_text(path)
+
+
+def test_a_guess_is_said_where_no_row_can_carry_a_note(saved, caplog):
+    assert read_text(saved(b"plain\n" * 2000 + b"a late caf\xe9")).endswith("late café\n")
+    assert "line 2001: read as Windows-1252" in caplog.text
+
+
+def test_an_endless_line_is_marked_and_the_rest_are_read(saved):
+    lines = list(scan_lines(saved(b"one\n" + b"x" * (MAX_LINE + 5) + b"\r\nthree\n")))
+    assert [(line.number, line.text[:5]) for line in lines] == [
+        (1, "one"),
+        (2, "xxxxx"),
+        (3, "three"),
+    ]
+    assert "over 20,000,000 characters" in lines[1].error and len(lines[1].text) == 100
+
+
+def test_endless_blank_lines_and_too_large_a_file_are_refused(saved, monkeypatch):
+    monkeypatch.setattr("amortilp.files.lines.MAX_BLANK_LINES", 10)
+    assert read_text(saved((b"x" + b"\n" * 11) * 3)).count("x") == 3
+    with pytest.raises(InputError, match="line 11: over 10 lines in a row are blank"):
+        read_text(saved(b" \n" * 100))
+    with pytest.raises(InputError, match="too large to hold in memory"):
+        read_text(saved(b"word\n" * 100), limit=399)

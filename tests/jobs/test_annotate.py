@@ -229,8 +229,8 @@ def test_refusals_come_before_any_work(tmp_path, capsys, name, flags, message):
 
 
 def test_a_pipe_and_a_table_are_refused_with_the_remedy(tmp_path, capsys):
-    (tmp_path / "a.csv").write_text("id,text\n1,One.\n")
-    for text, remedy in (("-", "save the text to a file"), (tmp_path / "a.csv", "Convert a table")):
+    (tmp_path / "a.csv").write_text("id,body\n1,One.\n")
+    for text, remedy in (("-", "save the text to a file"), (tmp_path / "a.csv", "--text-column")):
         assert annotate(text, tmp_path / "out") == 2
         assert remedy in capsys.readouterr().err
 

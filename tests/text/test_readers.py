@@ -2,15 +2,15 @@ import gzip
 import json
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from amortilp import InputError
 from amortilp.files.location import Location
 from amortilp.text import excerpts
-from amortilp.text.excerpts import ExcerptReader, excerpts_of
+from amortilp.text.excerpts import ExcerptReader
 from amortilp.text.formats import format_of
 from amortilp.text.passage import DocumentFile, Passage, Reading, at_most
+from documents import divided, errors, parquet, places
 from texts import NEWS
 
 SGML = """\
@@ -39,36 +39,6 @@ No paragraphs.
 """
 JSON_LINES = '{"id": "a", "text": "Café one."}\n\n{"id": 7, "text": "Two."}\n{"text": null}\n'
 PLAIN = "\nCafé one,\nwrapped.\n \n\nTwo.\n"
-
-
-def divided(path, reading):
-    (file,) = Location.of(path).files()
-    return excerpts_of(file, format_of(DocumentFile(file.location, file.name, reading)), reading)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(name, data, **options):
-        path, reading = tmp_path / name, Reading(**options)
-        path.write_bytes(data.encode() if isinstance(data, str) else data)
-        reader = ExcerptReader(reading)
-        return [passage for part in divided(path, reading) for passage in reader.passages(part)]
-
-    return read
-
-
-def parquet(columns, **options):
-    sink = pa.BufferOutputStream()
-    pq.write_table(pa.table(columns), sink, **options)
-    return sink.getvalue().to_pybytes()
-
-
-def places(passages):
-    return [(passage.id, passage.line, passage.text) for passage in passages]
-
-
-def errors(passages):
-    return {passage.line: passage.error for passage in passages if passage.error}
 
 
 @pytest.mark.parametrize(
@@ -245,6 +215,7 @@ LARGE = {
     "a.jsonl.gz": gzip.compress("\n".join(json.dumps({"text": t}) for t in LINES).encode()),
     "a.sgml": "".join(f"<DOC>\n<TEXT>\n{t}\n</TEXT>\n</DOC>\n" for t in LINES).encode(),
     "a.parquet": parquet({"text": LINES}, row_group_size=2500),
+    "a.csv": "".join(["n;text\n", *(f'1;"{t}\nAnd more."\n' for t in LINES)]).encode(),
     "a.conllu": NEWS.read_bytes() * 300,
 }
 
@@ -329,3 +300,27 @@ def test_a_refusal_says_that_the_format_was_guessed(read):
 def test_a_line_of_invisible_characters_is_blank(read):
     passages = read("a.txt", "\u200b\n\nOne.\r\n\x1a")
     assert [(p.text, p.offset, p.continues) for p in passages] == [("One.", 3, False)]
+
+
+@pytest.mark.parametrize("space", [" ", "  ", "\xa0", ""])
+@pytest.mark.parametrize("comment", ["# text = Ann  sold bread\n", ""])
+def test_conllu_white_space_is_not_a_word(read, space, comment):
+    words = [("Ann", "X", 3), (space, "SPACE", 3), ("sold", "X", 0), (space, "SPACE", 2)]
+    lines = [
+        f"{number}\t{form}\t{form}\t{pos}\t_\t_\t{head}\tdep\t_\t_\n"
+        for number, (form, pos, head) in enumerate([*words, ("bread", "X", 4)], 1)
+    ]
+    (passage,) = read("a.conllu", comment + "".join(lines))
+    sentence = passage.sentence
+    assert (sentence.words, sentence.heads, passage.note) == (
+        ["Ann", "sold", "bread"],
+        [1, -1, 1],
+        None,
+    )
+    spans = zip(sentence.starts, sentence.ends, strict=True)
+    assert [passage.text[start:end] for start, end in spans] == sentence.words
+
+
+def test_a_conllu_sentence_of_white_space_is_empty(read):
+    (passage,) = read("a.conllu", "1\t \t \tSPACE\t_SP\t_\t0\tROOT\t_\t_\n")
+    assert (passage.text, passage.sentence, passage.error) == ("", None, None)

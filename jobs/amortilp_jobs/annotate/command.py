@@ -12,7 +12,7 @@ Text = Annotated[
     str,
     Argument(
         metavar="TEXT",
-        help="A file or folder of plain text, JSON Lines, Parquet, Gigaword SGML or CoNLL-U.",
+        help="A file or folder of plain text, JSON Lines, CSV, Parquet, SGML or CoNLL-U.",
     ),
 ]
 Out = Annotated[str, Argument(metavar="OUT", help="The output folder. A rerun resumes it.")]
@@ -40,7 +40,7 @@ InputFormat = Annotated[
     Option(
         "--input-format",
         metavar="FORMAT",
-        help="text, lines (a document a line), jsonl, parquet, sgml or conllu.  "
+        help="text, lines (a document a line), jsonl, csv, parquet, sgml or conllu.  "
         "[default: by each file's name and content]",
     ),
 ]

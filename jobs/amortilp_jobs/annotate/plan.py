@@ -33,7 +33,7 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     skipped = [file.name for file, some in zip(files, found, strict=True) if not some]
     remedy = f"To read any file, give --input-format: {', '.join(READERS)}"
     if any(plain_suffix(name) in (".csv", ".tsv") for name in skipped):
-        remedy = f"Convert a table to JSON Lines or Parquet first. {remedy}"
+        remedy = f"Name a table's column of text with --text-column. {remedy}"
     if not excerpts:
         names = f" ({_some(skipped)})" if skipped else ""
         raise InputError(f"{source} holds no documents in a known format{names}. {remedy}")

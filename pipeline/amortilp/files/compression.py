@@ -1,6 +1,8 @@
 """The bytes of a file, decompressed if its content calls for that."""
 
+import bz2
 import io
+import lzma
 import os
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -16,6 +18,7 @@ Source = str | os.PathLike[str] | Location
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _BLOCK = 16 << 10
+_DECOMPRESSORS = {bz2.BZ2File: bz2.BZ2Decompressor, lzma.LZMAFile: lzma.LZMADecompressor}
 
 
 class Damaged(Exception):
@@ -61,12 +64,32 @@ def _decompressed(path: Source) -> Generator[bytes, None, None]:
     with io.BufferedReader(_Blocks(_stored(path))) as raw:
         try:
             with xopen(raw, "rb", threads=0) as stream:
-                while block := stream.read1(_BLOCK):  # type: ignore[attr-defined]
-                    yield block
+                if decompressor := _DECOMPRESSORS.get(type(stream)):
+                    yield from _every_stream(raw, decompressor)
+                else:
+                    yield from iter(lambda: stream.read1(_BLOCK), b"")  # type: ignore[attr-defined]
         except (InputError, MemoryError):
             raise
         except Exception as error:  # Each decompressor has errors of its own.
             raise Damaged(f"cut short or damaged ({error}): copy it again") from None
+
+
+def _every_stream(raw: io.BufferedReader, new_decompressor: Any) -> Iterator[bytes]:
+    """Python's bzip2 and xz files end in silence at padding, or at a damaged later stream."""
+    decompressor, rest = None, b""
+    while data := rest or raw.read1():
+        rest = b""
+        if decompressor is None:
+            if not (data := data.lstrip(b"\0")):
+                continue
+            decompressor = new_decompressor()
+        while data or not (decompressor.needs_input or decompressor.eof):
+            yield from filter(None, [decompressor.decompress(data, _BLOCK)])
+            data = b""
+        if decompressor.eof:
+            decompressor, rest = None, decompressor.unused_data
+    if decompressor is not None:
+        raise EOFError("it ends inside a stream")
 
 
 class _Blocks(io.RawIOBase):

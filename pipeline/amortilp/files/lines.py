@@ -2,12 +2,24 @@
 
 import codecs
 import io
+import logging
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from amortilp.errors import InputError
 from amortilp.files.compression import Damaged, Source, open_bytes
+
+logger = logging.getLogger("amortilp")
+
+MAX_LINE = 20_000_000
+"""The most characters in a line. A long novel has a tenth of that."""
+
+MAX_BLANK_LINES = 1_000_000
+"""The most blank lines in a row."""
+
+MAX_HELD_LINES, MAX_HELD_CHARACTERS = 5_000_000, 500_000_000
+"""The limits of a file that is held in memory whole, as training data is."""
 
 _ENCODINGS = ["cp1252", "utf-8", "utf-8-sig"]
 _ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
@@ -43,17 +55,32 @@ class Line(NamedTuple):
     """Whether it was not UTF-8 and was read as Windows-1252."""
 
 
-def read_lines(path: Source, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Each line's number, from 1, and its text. Raises `InputError` at one that is not text."""
+def read_lines(
+    path: Source, encoding: str | None = None, *, limit: int = MAX_HELD_CHARACTERS
+) -> Iterator[tuple[int, str]]:
+    """Each line's number, from 1, and its text. Refuses a file of over `limit` characters."""
+    texts, size, guessed = [], 0, None
     for line in scan_lines(path, encoding):
         if line.error:
             raise InputError(f"{path}, line {line.number}: {line.error}")
-        yield line.number, line.text
+        size += len(line.text)
+        if size > limit or line.number > MAX_HELD_LINES:
+            raise InputError(
+                f"{path} is too large to hold in memory: the limits are {MAX_HELD_LINES:,} lines "
+                f"and {limit:,} characters"
+            )
+        guessed = guessed or (line.number if line.guessed else None)
+        texts.append(line.text)
+    if guessed:
+        logger.warning("%s, line %d: read as Windows-1252, since it is not UTF-8", path, guessed)
+    return enumerate(texts, 1)
 
 
-def read_text(path: Source, encoding: str | None = None) -> str:
+def read_text(
+    path: Source, encoding: str | None = None, *, limit: int = MAX_HELD_CHARACTERS
+) -> str:
     """The whole file, with every line ended by a line feed."""
-    return "".join(f"{text}\n" for _, text in read_lines(path, encoding))
+    return "".join(f"{text}\n" for _, text in read_lines(path, encoding, limit=limit))
 
 
 def scan_lines(path: Source, encoding: str | None = None) -> Iterator[Line]:
@@ -63,11 +90,21 @@ def scan_lines(path: Source, encoding: str | None = None) -> Iterator[Line]:
         for magic, what in _NOT_TEXT.items():
             if re.match(magic, head):
                 raise InputError(f"{path} is {what}: unpack it, or save it as a text file")
-        known, number = _file_encoding(head, encoding), 0
+        known, number, n_blank = _file_encoding(head, encoding), 0, 0
+        decoded = io.TextIOWrapper(stream, known or "utf-8", _ESCAPE)
         try:
-            for number, raw in enumerate(io.TextIOWrapper(stream, known or "utf-8", _ESCAPE), 1):
-                text = raw.removesuffix("\n")
-                if text.isascii() and "\0" not in text:
+            while raw := decoded.readline(MAX_LINE + 1):
+                text, number = raw.removesuffix("\n"), number + 1
+                n_blank = n_blank + 1 if raw.isspace() else 0
+                if n_blank > MAX_BLANK_LINES:
+                    problem = f"over {MAX_BLANK_LINES:,} lines in a row are blank"
+                    yield Line(number, "", f"{problem}, so the rest is not read: remove them")
+                    return
+                if len(text) > MAX_LINE:
+                    problem = f"the line has over {MAX_LINE:,} characters: break it up"
+                    yield Line(number, _ESCAPED.sub("\ufffd", text[:100]), problem)
+                    _skip_line(decoded)
+                elif text.isascii() and "\0" not in text:
                     yield Line(number, text)
                 else:
                     # Files joined with `cat` have a mark at the start of each.
@@ -83,6 +120,11 @@ def check_encoding(encoding: str) -> None:
         raise InputError(
             f"unknown encoding {encoding!r}: give one such as utf-8, cp1251 or shift_jis"
         ) from None
+
+
+def _skip_line(stream: TextIO) -> None:
+    while stream.readline(1 << 20)[-1:] not in "\n":
+        pass
 
 
 def _detected(sample: bytes) -> str:
@@ -113,6 +155,6 @@ def _checked(number: int, text: str, encoding: str | None) -> Line:
     if not n_undecoded:
         return Line(number, text)
     if not encoding and _detected(raw := text.encode(errors="surrogateescape")) == "cp1252":
-        return Line(number, raw.decode("cp1252"), guessed=True)
+        return Line(number, raw.decode("cp1252", "replace"), guessed=True)
     tried = encoding or "UTF-8 or Windows-1252"
     return Line(number, readable, f"it is not valid {tried}: save the file as UTF-8")

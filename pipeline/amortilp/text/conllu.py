@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 from amortilp.files.lines import Line
 from amortilp.text.passage import (
+    Block,
     DocumentFile,
     Passage,
     Record,
@@ -19,7 +22,8 @@ from amortilp.text.sentence import Sentence
 
 ID, FORM, LEMMA, UPOS, XPOS, FEATS, HEAD, DEPREL, DEPS, MISC = range(10)
 
-_COMMENT = re.compile(r"#\s*(newdoc|sent_id|text)(?:(?<=newdoc)[ _]id)?\s*(?:=\s*(.*?)\s*)?$")
+_SYNONYMS = {"newdoc id": "newdoc", "newdoc_id": "newdoc"}
+_OWN_COMMENTS = ("sent_id", "text")
 _WORD_ID = re.compile(r"([0-9]{1,9})(?:([-.])([0-9]{1,9}))?")
 _FORM = re.compile(r"^[0-9]+\t([^\t]*)", re.MULTILINE)
 _MISMATCH_NOTE = "the words do not spell the `# text` comment, so the text is made from the words"
@@ -46,36 +50,40 @@ def recognises(file: DocumentFile) -> bool:
 def records(file: DocumentFile) -> Iterator[Record]:
     """A record a sentence. A document's text is its sentences with a space between each two.
 
-    Until a `# newdoc` comment starts a document, each sentence is a document of its own.
+    Until a `# newdoc` comment starts a document, each sentence is a document of its own. The
+    comments beside `# newdoc`, above the first sentence's id and text, hold for the whole document.
     """
-    document, offset = None, 0
+    document, offset, shared = None, 0, {}
     for block in _blocks(file.lines()):
-        matches = (_COMMENT.match(line.text) for line in block if line.text.startswith("#"))
-        comments = {match[1]: match[2] for match in matches if match}
-        place = f"{file.name}:{block[0].number}"
+        comments, place = _comments(block), f"{file.name}:{block[0].number}"
         if "newdoc" in comments:
             document, offset = comments["newdoc"] or place, 0
+            shared = dict(takewhile(lambda item: item[0] not in _OWN_COMMENTS, comments.items()))
         if all(line.text.startswith("#") and not line.error for line in block):
             continue
-        stated = comments.get("text")
+        stated, known = comments.get("text"), shared | comments
+        fields = {name: known[name] for name in file.reading.keep_columns if name in known}
         own = document or comments.get("sent_id") or place
-        yield Record(block[0].number, partial(_passage, own, offset, stated, block))
+        yield Record(block[0].number, partial(_passage, own, offset, stated, block, fields))
         offset += len(_text_of(block, stated)) + 1 if document else 0
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[list[Line]]:
-    block: list[Line] = []
-    for line in lines:
-        if line.error or line.text.strip():
-            block.append(line)
-        elif block:
-            yield block
-            block = []
-    if block:
-        yield block
+    for filled, run in groupby(lines, lambda line: bool(line.error or line.text.strip())):
+        if filled:
+            block = Block("a sentence", "put a blank line after each")
+            yield [block.add(line) for line in run]
 
 
-def _passage(document: str, offset: int, stated: str | None, block: list[Line]) -> Passage:
+def _comments(block: list[Line]) -> dict[str, str]:
+    """Those of the form `# key = value`."""
+    pairs = (line.text[1:].partition("=") for line in block if line.text.startswith("#"))
+    return {_SYNONYMS.get(key.strip(), key.strip()): value.strip() for key, _, value in pairs}
+
+
+def _passage(
+    document: str, offset: int, stated: str | None, block: list[Line], fields: dict[str, str]
+) -> Passage:
     raw = "\n".join(line.text for line in block)
     if bad := unreadable(document, raw, block):
         return bad
@@ -90,9 +98,8 @@ def _passage(document: str, offset: int, stated: str | None, block: list[Line]) 
         _MISMATCH_NOTE if stated and stated != sentence.text else None,
         None if any(sentence.pos) or any(sentence.tags) else _UNTAGGED_NOTE,
     )
-    return Passage(
-        document, block[0].number, sentence.text, offset, offset > 0, sentence=sentence, note=note
-    )
+    passage = Passage(document, block[0].number, sentence.text, offset, offset > 0, fields=fields)
+    return replace(passage, sentence=sentence, note=note) if sentence else passage
 
 
 def _tokens(block: list[Line]) -> list[_Token]:
@@ -125,6 +132,8 @@ def _fields(line: Line) -> list[str]:
     fields = [field.strip() for field in text.split("\t")] if "\t" in text else text.split()
     if len(fields) != 10:
         raise _Malformed(line, f"CoNLL-U has 10 fields with tabs between them, not {len(fields)}")
+    if not fields[FORM]:  # spaCy makes a word of extra white space.
+        fields[FORM] = text.split("\t")[FORM] or (" " if fields[UPOS] == "SPACE" else "")
     if not fields[FORM]:
         raise _Malformed(line, "the word is empty")
     return fields
@@ -151,8 +160,9 @@ def _heads(words: list[list[str]], first: Line) -> list[int]:
 
 
 def _sentence(text: str, tokens: list[_Token], heads: list[int]) -> Sentence:
-    starts, ends = zip(*_spans(text, tokens), strict=True)
-    words = [word for token in tokens for word in token.words]
+    words, heads = _without_spaces([word for token in tokens for word in token.words], heads)
+    spans = list(_spans(text, tokens))
+    starts, ends = (tuple(span[side] for span in spans) for side in (0, 1))
     lemmas, pos, tags, deps = (
         ["" if word[field] == "_" else word[field] for word in words]
         for field in (LEMMA, UPOS, XPOS, DEPREL)
@@ -161,15 +171,26 @@ def _sentence(text: str, tokens: list[_Token], heads: list[int]) -> Sentence:
     return Sentence(text, forms, starts, ends, lemmas, pos, tags, heads, deps)
 
 
+def _without_spaces(words: list[list[str]], heads: list[int]) -> tuple[list[list[str]], list[int]]:
+    """A word that hangs from white space moves up to the nearest real word."""
+    kept = [number for number, word in enumerate(words) if not word[FORM].isspace()]
+    place = {-1: -1} | {old: new for new, old in enumerate(kept)}
+    while any(head not in place for head in heads):
+        heads = [head if head in place else heads[head] for head in heads]
+    return [words[old] for old in kept], [place[heads[old]] for old in kept]
+
+
 def _spans(text: str, tokens: list[_Token]) -> Iterator[tuple[int, int]]:
     """Where each word stands. Raises ValueError unless the tokens spell the text."""
     end = 0
     for token in tokens:
+        forms = [word[FORM] for word in token.words if not word[FORM].isspace()]
+        if not forms:
+            continue
         start = text.index(token.form, end)
         if text[end:start].strip():
             raise ValueError
         end = start + len(token.form)
-        forms = [word[FORM] for word in token.words]
         if "".join(forms) != token.form:  # As "du" is "de le": the words share the token.
             yield from [(start, end)] * len(forms)
             continue

@@ -63,26 +63,24 @@ def excerpts_of(file: File, format: str, reading: Reading) -> list[Excerpt]:
 class ExcerptReader:
     """Reads excerpts, and keeps its place in the last file.
 
-    A compressed file can only be read from its start. Tasks come in order, so by going on from
+    A compressed file can only be read from its start. Excerpts come in order, so by going on from
     where it stopped a worker passes through the file once, however many excerpts it takes.
     """
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
-        self._place: tuple[Excerpt, Record, Iterator[Record]] | None = None
+        self._place: tuple[Excerpt, Record | None, Iterator[Record]] | None = None
 
     def passages(self, excerpt: Excerpt) -> Iterator[Passage]:
         if excerpt.error:
             yield Passage(excerpt.file.name, 0, "", error=excerpt.error)
             return
         record, records = self._start(excerpt)
-        while record is not None:
-            if excerpt.stop is not None and record.line >= excerpt.stop:
-                self._place = excerpt, record, records
-                return
+        while record is not None and (excerpt.stop is None or record.line < excerpt.stop):
             if record.line >= excerpt.first:
                 yield record.read()
             record = next(records, None)
+        self._place = excerpt, record, records
 
     def _start(self, excerpt: Excerpt) -> tuple[Record | None, Iterator[Record]]:
         place, self._place, file = self._place, None, excerpt.file

@@ -37,8 +37,9 @@ def _passage(name: str, line: Line, reading: Reading) -> Passage:
         text, n_halves = _SURROGATE.subn("\ufffd", _text(fields, reading))
     except InputError as error:
         return Passage(document, line.number, line.text, error=str(error))
+    kept = {name: fields[name] for name in reading.keep_columns if name in fields}
     note = _SURROGATE_NOTE if n_halves else encoding_note([line])
-    return Passage(document, line.number, text, note=note)
+    return Passage(document, line.number, text, note=note, fields=kept)
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -47,7 +48,9 @@ def _fields(text: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         problem = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         raise InputError(f"broken JSON ({problem}): {_REMEDY}") from None
-    except (RecursionError, ValueError) as error:
+    except RecursionError:
+        raise InputError("its JSON is nested too deeply to be read") from None
+    except ValueError as error:
         raise InputError(f"JSON that cannot be read ({error})") from None
     if not isinstance(value, dict):
         raise InputError(f"it is JSON but not an object: {_REMEDY}")

@@ -11,13 +11,15 @@ import pyarrow.parquet as pq
 
 from amortilp.errors import InputError
 from amortilp.files.compression import open_bytes
+from amortilp.files.lines import MAX_LINE
 from amortilp.files.location import Location
-from amortilp.text.passage import DocumentFile, Passage, Record
+from amortilp.text.passage import DocumentFile, Passage, Record, no_column
 
 _MAGIC = b"PAR1"
 _BATCH_ROWS = 256
 # Dictionary encoding hides the size of repeated text, and even a short document takes time.
 _MIN_ROW_BYTES = 50
+_TOO_LONG = f"a text of over {MAX_LINE:,} characters: break it up"
 
 
 def recognises(file: DocumentFile) -> bool:
@@ -36,10 +38,13 @@ def records(source: DocumentFile) -> Iterator[Record]:
                 continue
             for batch in file.iter_batches(_BATCH_ROWS, [group], columns, use_threads=False):
                 for row in range(len(batch)):
-                    yield Record(
-                        number, partial(_passage, source.name, number, batch, row, columns)
-                    )
+                    yield Record(number, partial(_passage, source, number, batch, row))
                     number += 1
+
+
+def schema(source: DocumentFile) -> pa.Schema:
+    with _opened(source.location) as file:
+        return file.schema_arrow
 
 
 def measure(source: DocumentFile) -> tuple[int, int]:
@@ -48,11 +53,12 @@ def measure(source: DocumentFile) -> tuple[int, int]:
         _columns(source, file.schema_arrow)
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
         chunks = [group.column(column) for group in groups for column in range(group.num_columns)]
-        size = sum(
-            chunk.total_uncompressed_size
-            for chunk in chunks
-            if chunk.path_in_schema == source.reading.text_column
-        )
+        texts = [chunk for chunk in chunks if chunk.path_in_schema == source.reading.text_column]
+        if any(
+            chunk.total_uncompressed_size > 4 * MAX_LINE * chunk.num_values > 0 for chunk in texts
+        ):
+            raise InputError(f"{source.name} has {_TOO_LONG}")
+        size = sum(chunk.total_uncompressed_size for chunk in texts)
         return file.metadata.num_rows, max(size, file.metadata.num_rows * _MIN_ROW_BYTES)
 
 
@@ -74,35 +80,33 @@ def _opened(location: Location) -> Iterator[pq.ParquetFile]:
 
 
 def _columns(source: DocumentFile, schema: pa.Schema) -> list[str]:
-    """The text's column, then the id's if there is one."""
+    """The columns to read: the text's, and the id's and the kept ones if they are there."""
     location, reading = source.location, source.reading
     for name, flag in ((reading.text_column, "--text-column"), (reading.id_column, "--id-column")):
         if name is not None and name not in schema.names:
-            present = ", ".join(map(repr, schema.names))
-            raise InputError(
-                f"{location} has no column {name!r} (it has {present}): "
-                f"name the right one with {flag}"
-            )
+            raise no_column(source, name, schema.names, flag)
     kind = schema.field(reading.text_column).type
     kind = kind.value_type if pa.types.is_dictionary(kind) else kind
     if str(kind).removeprefix("large_").removesuffix("_view") not in ("string", "binary", "null"):
         raise InputError(
             f"{location}: the column {reading.text_column!r} holds {kind}, not strings"
         )
-    id_column = reading.id_column or "id"
-    return [reading.text_column, *([id_column] if id_column in schema.names else [])]
+    wanted = {reading.text_column, reading.id_column or "id", *reading.keep_columns}
+    return [name for name in schema.names if name in wanted]
 
 
-def _passage(
-    name: str, number: int, batch: pa.RecordBatch, row: int, columns: list[str]
-) -> Passage:
-    document = f"{name}:{number}"
+def _passage(source: DocumentFile, number: int, batch: pa.RecordBatch, row: int) -> Passage:
+    reading, cells = source.reading, {name: batch[name][row] for name in batch.schema.names}
+    own_id = cells.get(reading.id_column or "id")
+    document = (own_id is not None and _id(own_id)) or f"{source.name}:{number}"
     try:
-        for column in columns[1:]:
-            document = _id(batch[column][row]) or document
-        return Passage(document, number, _string(batch[columns[0]][row]))
+        text = _string(cells[reading.text_column])
+        fields = {name: cells[name].as_py() for name in reading.keep_columns if name in cells}
     except UnicodeDecodeError:
         return Passage(document, number, "", error="it is not valid UTF-8: write it as a string")
+    if len(text) > MAX_LINE:
+        return Passage(document, number, text[:100], error=f"it is {_TOO_LONG}")
+    return Passage(document, number, text, fields=fields)
 
 
 def _id(scalar: pa.Scalar) -> str:

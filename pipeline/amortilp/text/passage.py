@@ -1,15 +1,19 @@
 """What every reader of documents gives, and what it is told."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from amortilp.files.lines import Line, scan_lines
+from amortilp.errors import InputError
+from amortilp.files.lines import MAX_LINE, Line, scan_lines
 from amortilp.files.location import Location
 from amortilp.text.paragraphs import is_blank, pieces_of
 from amortilp.text.sentence import Sentence
+
+MAX_BLOCK_LINES = 200_000
+"""The most lines of one record. It may have as many characters as a line may."""
 
 GUESSED_NOTE = "read as Windows-1252, since it is not UTF-8: for another code page give --encoding"
 
@@ -22,6 +26,7 @@ class Reading:
     encoding: str | None = None
     text_column: str = "text"
     id_column: str | None = None
+    keep_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +63,7 @@ class Passage:
         continues: Whether an earlier passage has begun the document.
         verbatim: Whether the lines of `text` are the file's own, so that they can be counted.
         sentence: Its parse, if the file came with one. It is then a single sentence.
+        fields: The document's values for those of `Reading.keep_columns` that it has.
     """
 
     id: str
@@ -69,6 +75,7 @@ class Passage:
     sentence: Sentence | None = None
     note: str | None = None
     error: str | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
 
     def line_at(self, position: int) -> int:
         """The line of the file to report for this position in `text`."""
@@ -80,6 +87,38 @@ class Record(NamedTuple):
 
     line: int
     read: Callable[[], Passage]
+
+
+class Endless(Exception):
+    """A record is past the limits. Its file is read no further, since it may have no end."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        self.line, self.problem = line, problem
+
+
+class Block(list[Line]):
+    """The lines of one record, which `what` names."""
+
+    def __init__(self, what: str, remedy: str) -> None:
+        self._what, self._remedy, self._size = what, remedy, 0
+
+    def add(self, line: Line) -> Line:
+        self.append(line)
+        self._size += len(line.text)
+        if len(self) > MAX_BLOCK_LINES or self._size > MAX_LINE:
+            raise Endless(
+                self[0].number,
+                f"{self._what} goes on for over {MAX_BLOCK_LINES:,} lines or {MAX_LINE:,} "
+                f"characters, so the rest of the file is not read: {self._remedy}",
+            )
+        return line
+
+
+def no_column(file: DocumentFile, name: str, present: Sequence[str], flag: str) -> InputError:
+    listed = ", ".join(repr(own[:40]) for own in present[:20])
+    return InputError(
+        f"{file.name} has no column {name!r} (it has {listed}): name the right one with {flag}"
+    )
 
 
 def unreadable(document: str, text: str, lines: Iterable[Line]) -> Passage | None:

@@ -9,6 +9,7 @@ from textwrap import shorten
 
 from amortilp.files.lines import Line
 from amortilp.text.passage import (
+    Block,
     DocumentFile,
     Passage,
     Record,
@@ -20,19 +21,19 @@ from amortilp.text.passage import (
 _OPENING = re.compile(r"<DOC[\s>]", re.IGNORECASE)
 _CLOSING = re.compile(r"</DOC>\Z", re.IGNORECASE)
 _BOUNDARY = re.compile(r"(?=<DOC[\s>])|(?<=</DOC>)", re.IGNORECASE)
-_ID = re.compile(
-    r"""\A<DOC[^>]*?\sid\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))|<DOCNO>\s*(.*?)\s*</DOCNO>""",
-    re.IGNORECASE,
-)
-_WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>.*?</DOCNO>|</DOC>\Z", re.IGNORECASE | re.DOTALL)
+_TAG = re.compile(r"<DOC([^>]*)>", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""(?<!\S)([\w.:-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_ELEMENT = re.compile(r"<(\w+)(?:\s[^<>]*)?>([^<]*)</\1>", re.IGNORECASE)
+_WRAPPER = re.compile(r"\A<DOC[^>]*>|<DOCNO>[^<]*</DOCNO>|</DOC>\Z", re.IGNORECASE)
 _CONTENT = re.compile(
-    r"<(HEADLINE|HEAD|DATELINE|TEXT)(?:\s[^>]*)?>(.*?)(?:</\1>|(?=</DOC>\Z))",
+    r"<(HEADLINE|HEAD|DATELINE|TEXT)(?:\s[^<>]*)?>(.*?)(?:</\1>|(?=</DOC>\Z)|\Z)",
     re.IGNORECASE | re.DOTALL,
 )
 # News text uses angle brackets of its own, as in ticker symbols, so only known tags are markup.
-_BREAK = re.compile(r"</?(?:P|HEADLINE|HEAD|DATELINE|TEXT)(?:\s+\w+=[^>]*)?>", re.IGNORECASE)
-_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
-_CDATA = re.compile(r"<!\[CDATA\[(.*?)\]\]>", re.DOTALL)
+_BREAK = re.compile(r"</?(?:P|HEADLINE|HEAD|DATELINE|TEXT)(?:\s+\w+=[^<>]*)?>", re.IGNORECASE)
+# With no end, these take the rest, so that the search does not start again at each opening.
+_COMMENT = re.compile(r"<!--.*?(?:(-->)|\Z)", re.DOTALL)
+_CDATA = re.compile(r"<!\[CDATA\[(.*?)(?:(\]\]>)|\Z)", re.DOTALL)
 _ANY_TAG = re.compile(r"<[^<>]*>")
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|(\w+));")
 
@@ -43,17 +44,18 @@ def recognises(file: DocumentFile) -> bool:
 
 def records(file: DocumentFile) -> Iterator[Record]:
     """A record a document, and one for any text that stands between documents."""
-    block: list[Line] = []
+    new_block = partial(Block, "a document", "put each between <DOC> and </DOC>")
+    block = new_block()
     for piece in _split_at_documents(file.lines()):
         if block and _OPENING.match(piece.text):
-            yield from _record(file.name, block)
-            block = []
+            yield from _record(file, block)
+            block = new_block()
         if block or piece.error or piece.text.strip():
-            block.append(piece)
+            block.add(piece)
         if _CLOSING.search(piece.text):
-            yield from _record(file.name, block)
-            block = []
-    yield from _record(file.name, block)
+            yield from _record(file, block)
+            block = new_block()
+    yield from _record(file, block)
 
 
 def _split_at_documents(lines: Iterable[Line]) -> Iterator[Line]:
@@ -64,18 +66,18 @@ def _split_at_documents(lines: Iterable[Line]) -> Iterator[Line]:
             yield line
 
 
-def _record(name: str, block: list[Line]) -> Iterator[Record]:
+def _record(file: DocumentFile, block: list[Line]) -> Iterator[Record]:
     if any(
         line.error or _OPENING.match(line.text) or _ANY_TAG.sub("", line.text).strip()
         for line in block
     ):
-        yield Record(block[0].number, partial(_passage, name, block))
+        yield Record(block[0].number, partial(_passage, file, block))
 
 
-def _passage(name: str, block: list[Line]) -> Passage:
+def _passage(file: DocumentFile, block: list[Line]) -> Passage:
     markup, number = "\n".join(line.text for line in block), block[0].number
-    found = _ID.search(markup)
-    document = (found and _resolved(found[found.lastindex or 0])) or f"{name}:{number}"
+    attributes, elements = _fields(markup)
+    document = attributes.get("id") or elements.get("docno") or f"{file.name}:{number}"
     if bad := unreadable(document, markup, block):
         return bad
     if not _OPENING.match(markup):
@@ -83,14 +85,28 @@ def _passage(name: str, block: list[Line]) -> Passage:
     if not _CLOSING.search(markup):
         return Passage(document, number, markup, error="this <DOC> is never closed: add </DOC>")
     contents, rest = _divided(_simplified(markup))
-    left_out = rest and f"left out, since it is outside <TEXT>: {shorten(rest, 60)}"
+    left_out = rest and f"left out, since it is outside <TEXT>: {shorten(rest[:1000], 60)}"
     note = joined_notes(encoding_note(block), left_out)
-    return Passage(document, number, _text_of(contents), note=note)
+    found, wanted = elements | attributes, file.reading.keep_columns
+    fields = {name: found[name.lower()] for name in wanted if name.lower() in found}
+    return Passage(document, number, _text_of(contents), note=note, fields=fields)
+
+
+def _fields(markup: str) -> tuple[dict[str, str], dict[str, str]]:
+    """By their names in lower case, the attributes of `<DOC>` and the first of each element."""
+    tag = _TAG.match(markup)
+    attributes = _ATTRIBUTE.findall(tag[1]) if tag else []
+    elements = reversed(_ELEMENT.findall(markup))
+    return (
+        {name.lower(): _resolved("".join(quoted)) for name, *quoted in attributes},
+        {name.lower(): _resolved(content.strip()) for name, content in elements},
+    )
 
 
 def _simplified(markup: str) -> str:
-    """With CDATA sections written as ordinary text, and without comments."""
-    return _COMMENT.sub("", _CDATA.sub(lambda section: html.escape(section[1]), markup))
+    """With CDATA sections written as ordinary text, and without comments. Unclosed ones stay."""
+    markup = _CDATA.sub(lambda found: html.escape(found[1]) if found[2] else found[0], markup)
+    return _COMMENT.sub(lambda found: "" if found[1] else found[0], markup)
 
 
 def _divided(markup: str) -> tuple[list[str], str]:

@@ -1,0 +1,83 @@
+"""The fields of a document that `--keep-column` copies to its rows, and their types."""
+
+import json
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from amortilp.errors import InputError
+from amortilp.text.excerpts import Excerpt
+from amortilp.text.formats import READERS, records_of
+from amortilp.text.passage import DocumentFile, Passage, Reading
+
+_BATCH = 1000
+_MISFIT = (pa.ArrowException, OverflowError, UnicodeError, RecursionError)
+
+
+def kept_schema(excerpts: Iterable[Excerpt], reading: Reading) -> pa.Schema:
+    """A type for each kept column that fits all its values; strings where no other does."""
+    found: dict[str, set[pa.DataType]] = {name: set() for name in reading.keep_columns}
+    formats = {each.file: each.format for each in excerpts if found and not each.error}
+    for file, format in formats.items():
+        source = DocumentFile(file.location, file.name, reading)
+        for field in _fields_of(source, format):
+            found[field.name].add(field.type)
+    for name, types in found.items():
+        if not types:
+            raise InputError(f"no document has the field {name!r} that --keep-column names")
+    return pa.schema({name: _common(types) for name, types in found.items()})
+
+
+def kept_values(passage: Passage, schema: pa.Schema) -> dict[str, Any]:
+    """The passage's value for each kept column. In one of strings, any other is spelled out."""
+    values = {field.name: passage.fields.get(field.name) for field in schema}
+    return values | {
+        name: _spelled(value)
+        for name, value in values.items()
+        if value is not None and schema.field(name).type == pa.string()
+    }
+
+
+def _fields_of(file: DocumentFile, format: str) -> Iterable[pa.Field]:
+    reader, names = READERS[format], file.reading.keep_columns
+    if reader.schema:
+        yield from (field for field in reader.schema(file) if field.name in names)
+        return
+    records, unseen = records_of(file, format), set(names)
+    while batch := [record.read().fields for record in islice(records, _BATCH)]:
+        for name in names:
+            if values := [fields[name] for fields in batch if name in fields]:
+                unseen.discard(name)
+                yield pa.field(name, _type_of(values))
+        if not (unseen or reader.typed):
+            return
+
+
+def _type_of(values: list[Any]) -> pa.DataType:
+    """Of scalars or lists of them. Objects are spelled out, since each may have its own keys."""
+    try:
+        array = pa.array(values)
+        items = array.flatten() if pa.types.is_list(array.type) else array
+        if pa.types.is_integer(items.type):
+            items.cast(pa.float64())  # A fraction elsewhere would make it round a huge number.
+    except _MISFIT:
+        return pa.string()
+    return pa.string() if pa.types.is_nested(items.type) else array.type
+
+
+def _common(types: set[pa.DataType]) -> pa.DataType:
+    plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
+    schemas = [pa.schema({"": kind}) for kind in sorted(plain, key=str)]
+    try:
+        kind = pa.unify_schemas(schemas, promote_options="permissive").field(0).type
+    except _MISFIT:
+        return pa.string()
+    return pa.string() if kind in (pa.null(), pa.large_string(), pa.string_view()) else kind
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    return str(value).encode(errors="replace").decode()
