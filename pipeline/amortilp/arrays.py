@@ -1,5 +1,8 @@
 """Names for the array types that the library passes around, and helpers for ragged arrays."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -23,3 +26,9 @@ def take_runs(offsets: Ints, runs: Ints) -> tuple[Ints, Ints]:
     lengths = offsets[runs + 1] - starts
     taken = offsets_of(lengths)
     return taken, (starts - taken[:-1]).repeat(lengths) + np.arange(taken[-1])
+
+
+def tensor_order(shape: Sequence[int], permutation: Sequence[int] | None) -> Ints:
+    """Where an Arrow `fixed_shape_tensor` stores each of its values, taken in C order."""
+    stored = np.arange(math.prod(shape)).reshape(shape)
+    return (stored.transpose(permutation) if permutation else stored).ravel()

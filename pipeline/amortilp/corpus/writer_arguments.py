@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,9 @@ def _copied(values: Any) -> pa.Array:
     if hasattr(values, "__arrow_c_stream__"):  # pandas, Polars and Arrow itself.
         array = pa.concat_arrays(pa.chunked_array(values).chunks or [pa.nulls(0)])
         return arrow.cast(array, arrow.plain_type(array.type))
-    return pa.array(np.array(values) if hasattr(values, "__array__") else list(values))
+    if hasattr(values, "__array__"):
+        return pa.array(np.array(values))
+    return pa.array(values if isinstance(values, list | tuple) else list(map(deepcopy, values)))
 
 
 def conformed(array: pa.Array, field: pa.Field) -> pa.Array:

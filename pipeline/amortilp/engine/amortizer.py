@@ -2,17 +2,15 @@
 
 from collections.abc import Iterable
 from os import PathLike
-from threading import Lock
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from amortilp.cache.shared import open_cache
-from amortilp.cache.stores.address import DEFAULT_NAMESPACE
-from amortilp.engine.counters import Counters
-from amortilp.engine.engine import Engine
+from amortilp.cache.stores.address import DEFAULT_NAMESPACE, parse_address
+from amortilp.engine.guarded import GuardedEngine
 from amortilp.engine.options import Options
-from amortilp.engine.packing import pack
+from amortilp.engine.packing import pack, without_padding
 from amortilp.engine.results import Result, Results
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure
@@ -22,7 +20,8 @@ from amortilp.solvers import check_solver
 class Amortizer:
     """Solves 0-1 integer linear programs exactly, calling a solver only when no proof applies.
 
-    Threads may share one; they take turns.
+    Threads may share one; they take turns. A pickled or forked copy has the same options and
+    cache, and starts with nothing in memory.
 
     Args:
         cache: `memory`, the path of an SQLite file, or a Redis URL.
@@ -64,9 +63,7 @@ class Amortizer:
             scheme, solver, decompose, rounds, part_miss, time_limit, forbid_below, epsilon, audit
         )
         check_solver(solver)
-        self._engine = Engine(options, open_cache(cache, namespace))
-        self._totals = Counters()
-        self._lock = Lock()
+        self._engine = GuardedEngine(options, parse_address(cache), namespace, connect=True)
 
     def solve(self, structure: Structure, scores: ArrayLike) -> Result:
         """Answer one instance.
@@ -82,27 +79,31 @@ class Amortizer:
             raise InputError(result.error)
         return result
 
-    def solve_batch(self, structures: Structure | Iterable[Structure], scores: Any) -> Results:
+    def solve_batch(
+        self, structures: Structure | Iterable[Structure], scores: Any, *, padded: bool = False
+    ) -> Results:
         """Answer many instances, far faster than one by one. Bad rows are marked `invalid`.
 
         Args:
             structures: One structure for all rows, or one for each.
-            scores: A matrix with a row an instance, or rows of differing lengths.
+            scores: An array with a row an instance, or rows of differing lengths. A row of several
+                dimensions is flattened in C order. Labelled scores are matched to names.
+            padded: Whether to ignore the scores past a structure's `n_vars`, and pad `y` with 0.
         """
-        batch = pack(structures, scores)
-        with self._lock:
-            return Results(batch, self._engine.answer(batch))
+        batch, widths = pack(structures, scores), None
+        if padded:
+            batch, widths = without_padding(batch), np.diff(batch.offsets)
+        with self._engine.turn() as engine:
+            return Results(batch, engine.answer(batch), widths)
 
     def report(self) -> dict[str, Any]:
         """Totals so far, named as in `_report.json`: `instances`, `solver_instances` and so on."""
-        with self._lock:
-            self._totals.add(self._engine.take_counters())
-            return self._totals.to_json()
+        return self._engine.totals()
 
     def close(self) -> None:
         """Let go of the cache's connection and the solver's models."""
-        with self._lock:
-            self._engine.close()
+        with self._engine.turn() as engine:
+            engine.close()
 
     def __enter__(self) -> Self:
         return self

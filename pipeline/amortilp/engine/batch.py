@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from numbers import Integral
 
-from amortilp.arrays import Codes, Floats, Ints
+from amortilp.arrays import Codes, Flags, Floats, Ints
+from amortilp.errors import InputError
 from amortilp.model.structure import Structure
+
+MAX_K = 1_000
 
 STATUSES = ("optimal", "approximate", "infeasible", "unsolved", "invalid")
 OPTIMAL, APPROXIMATE, INFEASIBLE, UNSOLVED, INVALID = range(5)
@@ -26,9 +30,31 @@ class Batch:
     offsets: Ints
     scores: Floats
     errors: dict[int, str] = field(default_factory=dict)
+    required: Flags | None = None
+    """A flag beside each score: whether its variable must be 1."""
+    k: int = 1
+    """How many of the best solutions each row asks for."""
 
     def __len__(self) -> int:
         return len(self.structure_index)
+
+
+def check_k(k: object) -> None:
+    if isinstance(k, bool) or not isinstance(k, Integral) or not 1 <= int(k) <= MAX_K:
+        raise InputError(f"k must be a whole number from 1 to {MAX_K:,}, not {k!r}")
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """The solutions after the best. Row `i` has those from `starts[i]` to `starts[i + 1]`.
+
+    Solution `s` is `selected[offsets[s]:offsets[s + 1]]`.
+    """
+
+    starts: Ints
+    objective: Floats
+    offsets: Ints
+    selected: Ints
 
 
 @dataclass(frozen=True)
@@ -46,6 +72,8 @@ class Answers:
     offsets: Ints
     selected: Ints
     errors: dict[int, str]
+    alternatives: Alternatives | None = None
+    """None if the batch's `k` is 1."""
 
     def __len__(self) -> int:
         return len(self.status)

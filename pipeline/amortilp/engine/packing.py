@@ -1,67 +1,100 @@
 """Structures and scores as users hold them, packed into a `Batch`."""
 
+import math
 from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.engine.batch import Batch
+from amortilp.engine.conversion import as_array, flat_copy, holds_numbers
 from amortilp.errors import InputError
+from amortilp.model.named import by_name, labels_of, order_by_name
 from amortilp.model.structure import Structure
+
+_NOT_NUMBERS = "the scores are not a flat list or an array of numbers"
+
+
+class _Scores(NamedTuple):
+    offsets: Ints
+    values: Floats
+    errors: dict[int, str]
 
 
 def pack(structures: Structure | Iterable[Structure], scores: Any) -> Batch:
-    """One structure or one a row, with a matrix of scores or rows of any lengths."""
-    offsets, values, errors = _pack_scores(scores)
-    n_rows = len(offsets) - 1
+    """One structure or one a row, with an array of scores or rows of any lengths."""
     if isinstance(structures, Structure):
-        return Batch([structures], np.zeros(n_rows, np.int64), offsets, values, errors)
-    given = list(structures) if isinstance(structures, Iterable) else [structures]
-    if not all(isinstance(structure, Structure) for structure in given):
-        raise InputError("structures must be a Structure, or a list with one for each row")
-    if len(given) != n_rows:
-        raise InputError(f"there are {len(given)} structures for {n_rows} rows of scores")
-    positions: dict[Structure, int] = {}
-    index = [positions.setdefault(structure, len(positions)) for structure in given]
-    return Batch(list(positions), np.array(index, np.int64), offsets, values, errors)
+        offsets, values, errors = _pack_scores(scores, [structures])
+        distinct, index = [structures], np.zeros(len(offsets) - 1, np.int64)
+    else:
+        given = list(structures) if isinstance(structures, Iterable) else [structures]
+        if not all(isinstance(structure, Structure) for structure in given):
+            raise InputError("structures must be a Structure, or a list with one for each row")
+        offsets, values, errors = _pack_scores(scores, given)
+        if len(given) != len(offsets) - 1:
+            n_rows = len(offsets) - 1
+            raise InputError(f"there are {len(given)} structures for {n_rows} rows of scores")
+        positions: dict[Structure, int] = {}
+        index = np.array([positions.setdefault(each, len(positions)) for each in given], np.int64)
+        distinct = list(positions)
+    batch = Batch(distinct, index, offsets, values, errors)
+    labels = labels_of(scores) if len(getattr(scores, "shape", ())) > 1 else None
+    return batch if labels is None else _with_columns_by_name(batch, labels)
 
 
-def _pack_scores(scores: Any) -> tuple[Ints, Floats, dict[int, str]]:
-    if hasattr(scores, "toarray"):
-        scores = scores.toarray()
-    if hasattr(scores, "__array__"):
-        scores = _as_array(scores)
-        if scores.dtype.kind in "biuf":
-            if scores.ndim != 2:
-                raise InputError(
-                    f"scores must have a row an instance, but their shape is {scores.shape}"
-                )
-            n_rows, n_vars = scores.shape
-            return np.arange(n_rows + 1) * n_vars, np.asarray(scores, np.float64).ravel(), {}
+def without_padding(batch: Batch) -> Batch:
+    """Each row cut to its structure's number of variables."""
+    n_vars = np.array([structure.n_vars for structure in batch.structures], np.int64)
+    lengths = np.minimum(np.diff(batch.offsets), n_vars[batch.structure_index])
+    offsets = offsets_of(lengths)
+    kept = (batch.offsets[:-1] - offsets[:-1]).repeat(lengths) + np.arange(offsets[-1])
+    return replace(batch, offsets=offsets, scores=batch.scores[kept])
+
+
+def _pack_scores(scores: Any, structures: list[Structure]) -> _Scores:
+    if hasattr(scores, "toarray") or hasattr(scores, "__array__"):
+        scores = as_array(scores)
+        if holds_numbers(scores):
+            return _pack_array(scores)
     if not isinstance(scores, Iterable):
         raise InputError("scores must be a matrix, or a list with a row for each instance")
     rows, errors = [], {}
     for position, given in enumerate(scores):
-        row = _row_of_numbers(given)
-        if row is None:
-            errors[position] = "the scores are not a flat list of numbers"
-        rows.append(np.zeros(0) if row is None else row)
-    return offsets_of([len(row) for row in rows]), np.concatenate([np.zeros(0), *rows]), errors
+        # Past the last structure, either it is the only one or the batch is about to be refused.
+        names = structures[min(position, len(structures) - 1)].names if structures else None
+        try:
+            rows.append(_pack_row(given, names))
+        except InputError as error:
+            errors[position] = str(error)
+            rows.append(np.zeros(0))
+    return _Scores(offsets_of(list(map(len, rows))), np.concatenate([np.zeros(0), *rows]), errors)
 
 
-def _as_array(given: Any) -> np.ndarray:
-    """A masked entry is a missing score, so it becomes NaN and its row is invalid."""
-    if type(given) is not np.ndarray and np.ma.is_masked(given):
-        return given.astype(np.float64).filled(np.nan)
-    return np.asarray(given)
+def _pack_array(scores: np.ndarray) -> _Scores:
+    if scores.ndim < 2:
+        raise InputError(f"scores must have a row an instance, but their shape is {scores.shape}")
+    offsets = np.arange(len(scores) + 1) * math.prod(scores.shape[1:])
+    return _Scores(offsets, np.asarray(scores, np.float64).ravel(), {})
 
 
-def _row_of_numbers(given: Any) -> Floats | None:
-    try:
-        row = _as_array(given)
-        if row.ndim == 1 and row.dtype.kind in "biufO":
-            return row.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    return None
+def _pack_row(given: Any, names: tuple[str, ...] | None) -> Floats:
+    plain = type(given) in (np.ndarray, list)
+    row = flat_copy(given if plain else by_name(given, names, "the scores"))
+    if row is None:
+        raise InputError(_NOT_NUMBERS)
+    return row
+
+
+def _with_columns_by_name(batch: Batch, labels: list[Any]) -> Batch:
+    """A table's columns in the order of each row's own structure."""
+    orders = [order_by_name(labels, each.names, "the scores") for each in batch.structures]
+    if all(order is None for order in orders):
+        return batch
+    scores, whole = batch.scores.copy(), np.diff(batch.offsets) == len(labels)
+    for position, order in enumerate(orders):
+        if order is not None:
+            starts = batch.offsets[:-1][whole & (batch.structure_index == position), None]
+            scores[starts + np.arange(len(order))] = batch.scores[starts + order]
+    return replace(batch, scores=scores)

@@ -5,6 +5,7 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any, Self
@@ -208,7 +209,7 @@ def _checked_examples(X: Iterable[Example]) -> list[Example]:
 
 
 def _golds(examples: list[Example], y: Iterable[ArrayLike] | None) -> list[Flags]:
-    given: list[Any] = [example.gold for example in examples] if y is None else list(y)
+    given: list[Any] = [example.gold for example in examples] if y is None else [*map(copy, y)]
     if len(given) != len(examples):
         raise InputError(f"there are {len(given)} solutions for {len(examples)} examples")
     golds = []

@@ -130,7 +130,7 @@ def _whole(what: str, values: ArrayLike, n_vars: int) -> Ints:
 def _one_a_variable(what: str, values: ArrayLike, n_vars: int) -> Floats:
     """A matrix is read row by row, so one with a row a part and a column a label will do."""
     try:
-        array = np.asarray(values, np.float64).ravel()
+        array = np.array(values, np.float64, order="C").ravel()
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} must be an array of numbers: {error}") from None
     if len(array) != n_vars:

@@ -37,6 +37,10 @@ class Definition:
         relax[became[~self.relax & (became >= 0)]] = False
         return equivalence_class, relax
 
+    @cached_property
+    def index_of_name(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names or ())}
+
     @property
     def equivalence_class(self) -> EquivalenceClass:
         return self._canonical[0]
