@@ -1,0 +1,1 @@
+"""What only proposes. Nothing here is trusted."""
