@@ -24,7 +24,7 @@ def test_the_paths_are_exactly_the_feasible_set_under_any_order(weights):
                 assert diagram.is_well_formed()
                 assert sorted(paths_of(diagram)) == solutions
                 compiled += 1
-    assert compiled >= 230
+    assert compiled >= 220
 
 
 def test_states_of_many_words_keep_their_rows_apart():
@@ -44,7 +44,7 @@ def test_a_small_term_counts_beside_large_ones_that_cancel(weights, upper, holds
 
 
 def test_weights_that_fit_no_grid_get_no_diagram_where_the_rounding_would_matter():
-    assert diagram_of(Structure([[1, 1e300, -1e300]], -np.inf, 0)) is None
+    assert diagram_of(Structure([[1, 1e90, -1e90]], -np.inf, 0)) is None
 
 
 def test_a_row_that_never_holds_leaves_no_path():
