@@ -101,7 +101,9 @@ class AnnotateJob(Job):
         settings = {
             "task": models.task,
             "model": model_digest(models.task, models.model, models.scorer),
-            "reading": {name: value for name, value in asdict(self._reading).items() if value != ()},
+            "reading": {
+                name: value for name, value in asdict(self._reading).items() if value != ()
+            },
             "keep_instances": self._keep_instances,
         }
         schema = annotated_schema(models.load_task().schema)

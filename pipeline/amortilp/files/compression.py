@@ -18,7 +18,10 @@ Source = str | os.PathLike[str] | Location
 
 _SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 _BLOCK = 16 << 10
-_DECOMPRESSORS = {bz2.BZ2File: bz2.BZ2Decompressor, lzma.LZMAFile: lzma.LZMADecompressor}
+_DECOMPRESSORS: dict[type, type] = {
+    bz2.BZ2File: bz2.BZ2Decompressor,
+    lzma.LZMAFile: lzma.LZMADecompressor,
+}
 
 
 class Damaged(Exception):
@@ -26,7 +29,7 @@ class Damaged(Exception):
 
 
 @contextmanager
-def open_bytes(path: Source) -> Iterator[io.BufferedReader]:
+def open_bytes(path: Source) -> Iterator["io.BufferedReader[Any]"]:
     """A path or URL as a binary stream, which cannot seek."""
     refuse_pipe(path)
     try:
@@ -74,9 +77,10 @@ def _decompressed(path: Source) -> Generator[bytes, None, None]:
             raise Damaged(f"cut short or damaged ({error}): copy it again") from None
 
 
-def _every_stream(raw: io.BufferedReader, new_decompressor: Any) -> Iterator[bytes]:
+def _every_stream(raw: Any, new_decompressor: Any) -> Iterator[bytes]:
     """Python's bzip2 and xz files end in silence at padding, or at a damaged later stream."""
-    decompressor, rest = None, b""
+    decompressor: Any = None
+    rest = b""
     while data := rest or raw.read1():
         rest = b""
         if decompressor is None:
