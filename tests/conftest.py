@@ -1,5 +1,6 @@
 """Fixtures that tests of any folder may use."""
 
+import logging
 import socket
 
 import pytest
@@ -11,6 +12,12 @@ from servers import RedisServer
 def _no_cache_from_the_environment(monkeypatch):
     """A developer's own cache must not be read, pruned or cleared by a test."""
     monkeypatch.delenv("AMORTILP_CACHE", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _no_word_of_compiling(monkeypatch):
+    """What a command prints must not depend on which test is the first to need a kernel."""
+    monkeypatch.setattr(logging.getLogger("amortilp.compiled"), "disabled", True)
 
 
 @pytest.fixture

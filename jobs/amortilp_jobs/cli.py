@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         _tune_process()
     try:
-        with signals.raising(), terminal.showing_warnings():
+        with signals.raising(), terminal.showing_warnings(), terminal.showing_compiling():
             called = [name for name in arguments[:1] if name in COMMANDS]
             build_app(called or COMMANDS)(list(arguments), prog_name="amortilp")
     except signals.Interrupted as interrupted:

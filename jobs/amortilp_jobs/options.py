@@ -10,6 +10,7 @@ from typer import Option
 from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.engine.options import PART_MISSES, SCHEMES, SOLVERS, Options
 from amortilp_jobs.runner.settings import RunSettings, Share
+from amortilp_jobs.terminal import hide_compiling
 
 Command = Callable[..., Any]
 
@@ -45,7 +46,9 @@ ShareOfArray = Annotated[
     str | None,
     Option("--shard", metavar="I/N", help="Do only the I-th of N shares, as one job of an array."),
 ]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress and no notes.")]
+Quiet = Annotated[
+    bool, Option("--quiet", "-q", help="Show no progress and no notes.", callback=hide_compiling)
+]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what OUT holds for another input or task.")
 ]

@@ -5,10 +5,16 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from amortilp.files.redaction import redact
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+COMPILING = "Compiling the proofs for this machine. They are kept, so later runs start sooner."
+
+compiler_log = logging.getLogger("amortilp.compiled")
+"""Hears of each kernel that is being compiled."""
 
 
 def printable(text: str) -> str:
@@ -29,10 +35,10 @@ def show(text: str) -> None:
 
 
 class Relay(logging.Handler):
-    """Hands the text of each of the library's warnings to a function."""
+    """Hands the text of each of the library's messages to a function."""
 
-    def __init__(self, receive: Callable[[str], object]) -> None:
-        super().__init__(logging.WARNING)
+    def __init__(self, receive: Callable[[str], object], level: int = logging.WARNING) -> None:
+        super().__init__(level)
         self._receive = receive
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -53,3 +59,28 @@ def relaying_warnings(receive: Callable[[str], object]) -> Iterator[None]:
 def showing_warnings() -> Iterator[None]:
     with relaying_warnings(lambda message: say(f"Warning: {message}")):
         yield
+
+
+@contextmanager
+def relaying_compiling(receive: Callable[[str], object]) -> Iterator[None]:
+    relay = Relay(receive, logging.INFO)
+    compiler_log.setLevel(logging.INFO)
+    compiler_log.addHandler(relay)
+    try:
+        yield
+    finally:
+        compiler_log.removeHandler(relay)
+
+
+@contextmanager
+def showing_compiling() -> Iterator[None]:
+    """One line, however many kernels and workers there are."""
+    say_once = cache(say)
+    with relaying_compiling(lambda _: say_once(COMPILING)):
+        yield
+
+
+def hide_compiling(quiet: bool) -> bool:
+    if quiet:
+        compiler_log.setLevel(logging.WARNING)
+    return quiet

@@ -1,5 +1,9 @@
-"""Decorators for the hot loops: compiled by numba on first use and cached on disk."""
+"""Decorators for the hot loops: compiled by numba on first use and kept on disk."""
 
+import logging
+import os
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -10,11 +14,14 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
+from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 unsigned: Any = numba.uint64
 """Wraps an index in an innermost loop, so that compiled code does not test if it is negative."""
+
+log = logging.getLogger(__name__)
 
 
 def kernel(function: Function) -> Function:
@@ -35,24 +42,55 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 class _PackageCache(FunctionCache):
-    """A cache that goes stale when any source file of the package changes.
+    """A file for each kernel, signature and kind of CPU, sealed with a checksum.
 
-    numba's own watches only the kernel's file, so after an upgrade a kernel could keep running
-    the old code of another that it calls, or an old constant.
+    The seal covers the code and every source file of the package, so whatever is stale, damaged
+    or half written is a miss. numba's own cache would not do: it watches only the kernel's file,
+    and its index and its code are two files, which a failed save or another machine can mismatch.
     """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Now, while the sources on disk are those that were imported.
+        self._sources = _package_digest(), self._impl.locator.get_source_stamp()
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # numba would first load its whole compiler, which takes longer than a short job's work.
         rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
+        path = self._path(sig, target_context.codegen())
+        with suppress(OSError):
+            seal, _, code = path.read_bytes().partition(b"\n")
+            if seal == self._seal(path, code):
+                types, reduced = pickle.loads(code)
+                if types == sig:  # Two types may print alike.
+                    return self._impl.rebuild(target_context, reduced)
+        log.info("compiling %s.%s", self._py_func.__module__, self._py_func.__qualname__)
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
+        if not self._impl.check_cachable(data):
+            return
+        path, code = self._path(sig, data.codegen), dumps((sig, self._impl.reduce(data)))
+        temporary = path.with_suffix(f".{os.urandom(6).hex()}")
         with suppress(OSError):  # A full disk costs the next process a compilation, no more.
-            super().save_overload(sig, data)
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                temporary.write_bytes(self._seal(path, code) + b"\n" + code)
+                temporary.replace(path)
+            finally:
+                temporary.unlink(missing_ok=True)
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _package_digest()
+    def _path(self, sig: Any, codegen: Any) -> Path:
+        """The sources are not in the name, so that an upgrade's code takes the old code's place."""
+        function = self._py_func
+        _, machine, (_, closure) = self._index_key(sig, codegen)
+        which = [function.__module__, function.__qualname__, closure, sig]
+        tools = [machine, sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK]
+        digest = sha256(str([which, tools]).encode()).hexdigest()[:32]
+        return Path(self.cache_path, f"{function.__name__}-{digest}.kernel")
+
+    def _seal(self, path: Path, code: bytes) -> bytes:
+        return sha256(f"{self._sources} {path.name}".encode() + code).hexdigest().encode()
 
 
 @cache

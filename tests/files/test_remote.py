@@ -152,8 +152,8 @@ def test_hdfs_replaces_a_file_that_exists(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name in ("old", "new"):
         (tmp_path / name).write_text(name)
-    with serving(webhdfs(tmp_path)) as server:
-        root = Location.of(f"webhdfs://{server.address}")
+    with serving(webhdfs(tmp_path.parent)) as server:
+        root = Location.of(f"webhdfs://{server.address}/{tmp_path.name}")
         (root / "new").move(root / "old")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "new"}
 

@@ -161,6 +161,8 @@ class _Dispatch:
         _, message = event
         if "warning" in message:
             self._warn(message["warning"])
+        elif "compiling" in message:
+            terminal.compiler_log.info("%s", message["compiling"])
         else:
             self._tracker.progress.move(message["part"], message["done"])
 

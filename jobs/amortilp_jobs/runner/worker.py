@@ -73,6 +73,9 @@ class _LineToDriver:
     def warn(self, message: str) -> None:
         self._worker.log_event(self._topic, {"warning": terminal.printable(message)})
 
+    def compiling(self, message: str) -> None:
+        self._worker.log_event(self._topic, {"compiling": message})
+
 
 def unfit(order: Order) -> str | None:
     """Why this worker cannot serve the run, if it cannot."""
@@ -98,7 +101,11 @@ def run_bundle(order: Order, pickled: bytes) -> list[Reply]:
         return [Reply(bundle[0].part, error=error, fatal=True)]
     line, replies = _LineToDriver(order.run), []
     try:
-        with suppress(_Cancelled), terminal.relaying_warnings(line.warn):
+        with (
+            suppress(_Cancelled),
+            terminal.relaying_warnings(line.warn),
+            terminal.relaying_compiling(line.compiling),
+        ):
             for assignment in bundle:
                 replies.append(session.run(assignment, partial(line.progress, assignment.part)))
                 if replies[-1].fatal or time.monotonic() - started > 2 * BUNDLE_SECONDS:

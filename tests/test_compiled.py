@@ -1,0 +1,104 @@
+"""Compiled code on disk: whatever is stale or damaged is compiled again, and never run."""
+
+import errno
+import logging
+import os
+import sys
+import types
+
+import numba
+import pytest
+
+from amortilp import compiled
+
+SOURCE = """
+from amortilp.compiled import kernel
+
+@kernel
+def add(x):
+    return x + STEP
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Imports a kernel as a new process would, from a package whose other files set `step`."""
+    (tmp_path / "toy.py").write_text(SOURCE)
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "kernels"))
+
+    def install(step):
+        monkeypatch.setattr(compiled, "_package_digest", lambda: str(step))
+        module = types.ModuleType("toy")
+        monkeypatch.setitem(sys.modules, "toy", module)
+        module.STEP = step
+        exec(compile(SOURCE, tmp_path / "toy.py", "exec"), vars(module))
+        return module.add
+
+    return install
+
+
+def run(add, x=0):
+    """The result, and whether the code came from the disk."""
+    return add(x), not add.stats.cache_misses
+
+
+def stored(tmp_path):
+    return sorted(path for path in (tmp_path / "kernels").rglob("*") if path.is_file())
+
+
+def test_code_is_kept_until_the_package_changes_and_then_replaced(install, tmp_path):
+    assert [run(install(step)) for step in (1, 1, 2, 2)] == [
+        (1, False),
+        (1, True),
+        (2, False),
+        (2, True),
+    ]
+    assert len(stored(tmp_path)) == 1
+    assert run(install(2), 0.5) == (2.5, False)
+
+
+def test_a_failed_save_does_not_revive_older_code(install, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    run(install(1))
+    with monkeypatch.context() as disk:
+        disk.setattr(os, "replace", full)
+        assert run(install(2)) == (2, False)
+    assert len(stored(tmp_path)) == 1
+    assert run(install(2)) == (2, False)
+
+
+def test_a_damaged_file_is_a_miss_and_is_mended(install, tmp_path):
+    run(install(1))
+    (path,) = stored(tmp_path)
+    whole = path.read_bytes()
+    middle = len(whole) // 2
+    flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+    for damaged in (b"", whole[:middle], flipped, bytes(len(whole))):
+        path.write_bytes(damaged)
+        assert run(install(1)) == (1, False)
+    assert run(install(1)) == (1, True)
+
+
+def test_two_kinds_of_cpu_share_a_folder_and_never_each_others_code(install, tmp_path, monkeypatch):
+    run(install(1))
+    (ours,) = stored(tmp_path)
+    with monkeypatch.context() as machine:
+        machine.setattr(numba.core.codegen.CPUCodegen, "magic_tuple", lambda _: ("other",))
+        assert run(install(1)) == (1, False)
+    assert run(install(1)) == (1, True)
+    (theirs,) = set(stored(tmp_path)) - {ours}
+    theirs.replace(ours)
+    assert run(install(1)) == (1, False)
+
+
+def test_the_library_only_logs_that_it_compiles(install, caplog, capsys):
+    compiled.log.disabled = False
+    with caplog.at_level(logging.INFO, compiled.log.name):
+        run(install(1))
+        run(install(1))
+    assert [(each.levelname, each.message) for each in caplog.records] == [
+        ("INFO", "compiling toy.add")
+    ]
+    assert capsys.readouterr() == ("", "")
