@@ -9,6 +9,7 @@ import pytest
 from amortilp import InputError
 from amortilp.tasks.loading import load_task, model_digest
 from amortilp.tasks.table import tasks_for
+from amortilp.tasks.user_code import UserCode
 from task_fixtures import OSWALD, annotate, new_engine, parsed, relations_in, roles_in
 
 ROOT = Path(__file__).parents[2]
@@ -55,10 +56,10 @@ def test_what_is_not_a_usable_model_is_refused(model, spoil, message):
 def test_the_digest_follows_content_and_not_place(model, tmp_path):
     scorer = tmp_path / "mine.py"
     scorer.write_text("def score(parts, labels): ...\n")
-    digests = [model_digest("srl", model), model_digest("srl", model, f"{scorer}:score")]
+    digests = [model_digest("srl", model), model_digest("srl", model, UserCode(f"{scorer}:score"))]
     assert digests[0] == model_digest("srl", FIXTURES / "srl-v1")
     scorer.write_text("def score(parts, labels): pass\n")
-    digests.append(model_digest("srl", model, f"{scorer}:score"))
+    digests.append(model_digest("srl", model, UserCode(f"{scorer}:score")))
     edit(model, softmax=False)
     assert len({*digests, model_digest("srl", model)}) == 4
 

@@ -23,6 +23,7 @@ from amortilp.tasks.rows import (
     sentence_row,
 )
 from amortilp.tasks.task import TextTask
+from amortilp.tasks.user_code import UserCode
 from amortilp.text.batching import batched
 from amortilp.text.excerpts import Excerpt, ExcerptReader
 from amortilp.text.formats import READERS
@@ -57,13 +58,16 @@ class Models:
 
     def anchored(self) -> "Models":
         """With absolute paths, since a cluster's workers have working folders of their own."""
-        file, colon, function = (self.scorer or "").rpartition(":")
         return replace(
             self,
             model=self.model and _absolute(self.model),
-            scorer=_absolute(file) + colon + function if file.endswith(".py") else self.scorer,
             pipeline=_absolute(self.pipeline) if Path(self.pipeline).is_dir() else self.pipeline,
         )
+
+    @cached_property
+    def scorer_code(self) -> UserCode | None:
+        """Made in planning, and pickled for the workers with the rest."""
+        return None if self.scorer is None else UserCode(self.scorer)
 
     def pipeline_identity(self) -> str:
         """A folder's files count too, since training it again need not change its version."""
@@ -73,7 +77,7 @@ class Models:
         return identity
 
     def load_task(self) -> TextTask:
-        return load_task(self.task, self.model, self.scorer)
+        return load_task(self.task, self.model, self.scorer_code and self.scorer_code.load())
 
     def load_parser(self) -> Parser:
         # The model for relations reads no syntax, but a user's scorer may.
@@ -100,7 +104,7 @@ class AnnotateJob(Job):
         models = self._models
         settings = {
             "task": models.task,
-            "model": model_digest(models.task, models.model, models.scorer),
+            "model": model_digest(models.task, models.model, models.scorer_code),
             "reading": {
                 name: value for name, value in asdict(self._reading).items() if value != ()
             },
