@@ -8,6 +8,8 @@ import numpy as np
 from amortilp.cache.entry import Entry, encode
 from amortilp.cache.stores.store import Addition
 from amortilp.cache.upkeep.scanning import snapshot_of
+from amortilp.model.canonical import canonicalize
+from amortilp.model.forest import Forest
 from amortilp.model.structure import Structure, definition_of
 
 
@@ -24,9 +26,17 @@ def labelling_class(n_groups=2, n_labels=3):
 
 
 @cache
+def lazy_class():
+    """Two of a square's four sides and a diagonal, or three that are not a triangle."""
+    rows = definition_of(Structure([[1] * 5], 2, 3)).equivalence_class.rows
+    forest = Forest(np.arange(5), np.array([0, 1, 2, 3, 0]), np.array([1, 2, 3, 0, 2]))
+    return canonicalize(5, rows, forest)[0]
+
+
+@cache
 def feasible_points(equivalence_class):
     points = np.array(list(product([False, True], repeat=equivalence_class.n_vars)))
-    return points[[equivalence_class.rows.hold_for(y) for y in points]]
+    return points[[equivalence_class.allows(y) for y in points]]
 
 
 def solved(equivalence_class, scores):

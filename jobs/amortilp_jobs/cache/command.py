@@ -33,7 +33,7 @@ File = Annotated[str, Argument(metavar="FILE", help="A Parquet file: a path or a
 def stats(
     cache: Cache = None, namespace: Namespace = DEFAULT_NAMESPACE, as_json: Json = False
 ) -> None:
-    """Count a cache's classes, entries and bytes."""
+    """Count a cache's classes, entries, diagrams and bytes."""
     from amortilp.cache.upkeep.statistics import gather_statistics
 
     named = NamedCache.of(cache, namespace)
@@ -55,16 +55,20 @@ def clear(
     namespace: Namespace = DEFAULT_NAMESPACE,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask, even on a terminal.")] = False,
 ) -> None:
-    """Remove every entry of one namespace, and nothing else."""
+    """Remove every entry and diagram of one namespace, and nothing else."""
     from amortilp.cache.upkeep.scanning import class_sizes
 
     named = NamedCache.of(cache, namespace)
     with named.open() as store:
         keys, entries = store.class_keys(), sum(class_sizes(store).values())
+        diagrams = store.diagram_keys()
         what = f"{entries:,} entries in {len(keys):,} classes from {named}"
-        if keys and not yes and sys.stdin.isatty():
+        if diagrams:
+            what += f", and what was compiled for {len(diagrams):,} classes"
+        if (keys or diagrams) and not yes and sys.stdin.isatty():
             typer.confirm(terminal.printable(f"Remove {what}?"), abort=True)
         store.delete(keys)
+        store.delete_diagrams(diagrams)
     terminal.show(f"Removed {what}")
 
 
@@ -80,8 +84,10 @@ def export(file: File, cache: Cache = None, namespace: Namespace = DEFAULT_NAMES
         with target.replacing() as opened:
             counts = export_cache(store, opened)
     left_out = f"; left out {counts.damaged:,} damaged" if counts.damaged else ""
+    diagrams = f" and {counts.diagrams:,} diagrams" if counts.diagrams else ""
     terminal.show(
-        f"Exported {counts.entries:,} entries in {counts.classes:,} classes to {target}{left_out}"
+        f"Exported {counts.entries:,} entries in {counts.classes:,} classes{diagrams} to "
+        f"{target}{left_out}"
     )
 
 
@@ -114,6 +120,11 @@ def import_(
         f"Imported {counts.added:,} entries into {named}; {counts.already_there:,} were already "
         f"there, and {solved:,} were solved again as a check"
     )
+    if counts.diagrams or counts.dropped_diagrams:
+        terminal.show(
+            f"Compiled {counts.diagrams:,} diagrams again, and dropped "
+            f"{counts.dropped_diagrams:,} that could not be"
+        )
 
 
 def _check_replaceable(target: Location) -> None:
@@ -135,10 +146,16 @@ def _describe(cache: NamedCache, statistics: "Statistics") -> str:
         f"{statistics.classes:,} classes, {statistics.bytes / 1e6:,.1f} MB",
     ]
     lines += [f"  {count:,} by {solver}" for solver, count in statistics.by_solver.items()]
-    if statistics.damaged_entries or statistics.damaged_classes:
+    diagrams = statistics.diagrams
+    if diagrams.bytes:
+        lines.append(
+            f"  {diagrams.intact:,} diagrams with {diagrams.nodes:,} nodes, "
+            f"{diagrams.bytes / 1e6:,.1f} MB; {diagrams.overflowed:,} classes overflowed"
+        )
+    if statistics.damaged_entries or statistics.damaged_classes or diagrams.damaged:
         lines.append(
             f"  damaged: {statistics.damaged_entries:,} entries and {statistics.damaged_classes:,} "
-            "classes (`amortilp cache verify --drop` removes them)"
+            f"classes, {diagrams.damaged:,} diagrams (`amortilp cache verify --drop` removes them)"
         )
     if statistics.largest_classes:
         lines += ["", "  Largest classes   variables      rows     entries   solutions        MB"]

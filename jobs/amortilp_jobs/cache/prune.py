@@ -69,13 +69,16 @@ def prune(
 
 
 def prune_cache(cache: NamedCache, options: "PruneOptions", where: RunSettings) -> "Pruned":
+    from amortilp.cache.upkeep.diagrams import count_diagrams
     from amortilp.cache.upkeep.pruning import Pruned, prune_class
     from amortilp.cache.upkeep.scanning import class_sizes
 
     with cache.open() as store:
         seconds = {key: size * _SECONDS_AN_ENTRY for key, size in class_sizes(store).items()}
+        diagrams = count_diagrams(store, drop_damaged=not options.dry_run)
     calls = dict.fromkeys(seconds, (options,))
-    return ClassJob(cache, prune_class, Pruned()).run(calls, seconds, where)
+    pruned = ClassJob(cache, prune_class, Pruned()).run(calls, seconds, where)
+    return pruned + Pruned(diagrams=diagrams.intact, damaged_diagrams=diagrams.damaged)
 
 
 def parse_interval(text: str) -> float:
@@ -106,6 +109,11 @@ def _summary(cache: NamedCache, pruned: "Pruned", seconds: float, *, dry_run: bo
         f"{pruned.redundant:,} proved by others, {pruned.not_sampled:,} outside the sample or "
         f"repeated, {pruned.damaged:,} damaged",
     ]
+    if pruned.diagrams or pruned.damaged_diagrams:
+        lines.append(
+            f"  diagrams: {pruned.diagrams:,} kept, {pruned.damaged_diagrams:,} damaged"
+            f"{'' if dry_run else ' and dropped'}"
+        )
     if pruned.changed_classes:
         lines.append(
             f"  classes skipped because another pruner, or an eviction, came first: "

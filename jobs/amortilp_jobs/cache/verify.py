@@ -1,9 +1,10 @@
-"""`amortilp cache verify`: solve a sample of a cache's entries again."""
+"""`amortilp cache verify`: solve a sample of a cache's entries again, and compile its diagrams."""
 
 import json
 import secrets
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,6 +18,7 @@ from amortilp_jobs.options import Cache, Json, Namespace, Scheduler, Solver, Tim
 from amortilp_jobs.runner.settings import RunSettings
 
 if TYPE_CHECKING:
+    from amortilp.cache.upkeep.diagrams import DiagramCounts
     from amortilp.cache.upkeep.verification import Verified
 
 Seed = Annotated[
@@ -26,6 +28,7 @@ Seed = Annotated[
 
 _SECONDS_A_SOLVE = 0.02
 _SECONDS_A_CHECK = 2e-5
+_SECONDS_A_DIAGRAM = 0.02
 _FAULTS_SHOWN = 10
 
 
@@ -46,8 +49,10 @@ def verify(
 ) -> None:
     """Check every entry's checksum and feasibility, and a sample's solutions and margins.
 
-    Exits with 1 if it finds an entry that is wrong or damaged, or cannot decide one.
+    Every diagram is compiled again and compared. Exits with 1 if it finds anything wrong or
+    damaged, or cannot decide an entry.
     """
+    from amortilp.cache.upkeep.diagrams import DiagramCounts, inspect_diagram
     from amortilp.cache.upkeep.scanning import class_sizes
     from amortilp.cache.upkeep.verification import Verified, VerifyOptions, verify_class
     from amortilp.solvers import check_solver
@@ -57,19 +62,24 @@ def verify(
     seed = secrets.randbits(32) if seed is None else seed
     options = VerifyOptions(solver, time_limit, seed, drop)
     with named.open() as store:
-        sizes = class_sizes(store)
-    if not sizes:
+        sizes, compiled = class_sizes(store), store.diagram_keys()
+    if not sizes and not compiled:
         terminal.say(f"Warning: {named} is empty, so nothing is checked")
     shares = sizes if everything else _share_out(sample, sizes, seed)
     seconds = {key: shares[key] * _SECONDS_A_SOLVE + sizes[key] * _SECONDS_A_CHECK for key in sizes}
     calls = {key: (share, options) for key, share in shares.items()}
     verified = ClassJob(named, verify_class, Verified()).run(calls, seconds, where)
+    inspect = partial(inspect_diagram, compile_again=True, drop=drop)
+    diagrams = ClassJob(named, inspect, DiagramCounts()).run(
+        dict.fromkeys(compiled, ()), dict.fromkeys(compiled, _SECONDS_A_DIAGRAM), where
+    )
 
     if as_json:
-        terminal.show(json.dumps({**asdict(verified), "dropped": drop, "seed": seed}, indent=2))
+        about = {"diagrams": asdict(diagrams), "dropped": drop, "seed": seed}
+        terminal.show(json.dumps(asdict(verified) | about, indent=2))
     else:
-        terminal.show(_summary(named, verified, dropped=drop))
-    if verified.has_faults or verified.undecided:
+        terminal.show(_summary(named, verified, diagrams, dropped=drop))
+    if verified.has_faults or verified.undecided or diagrams.has_faults:
         raise typer.Exit(1)
 
 
@@ -83,7 +93,9 @@ def _share_out(sample: int, sizes: Mapping[str, int], seed: int) -> dict[str, in
     return dict(zip(sizes, shares.tolist(), strict=True))
 
 
-def _summary(cache: NamedCache, verified: "Verified", *, dropped: bool) -> str:
+def _summary(
+    cache: NamedCache, verified: "Verified", diagrams: "DiagramCounts", *, dropped: bool
+) -> str:
     lines = [
         f"Checked {verified.entries:,} entries in {verified.classes:,} classes of {cache}, "
         f"and solved {verified.solved_again:,} again",
@@ -95,7 +107,14 @@ def _summary(cache: NamedCache, verified: "Verified", *, dropped: bool) -> str:
             f"  {verdict}: entry by {fault.solver}, class {fault.class_key[:12]}: {fault.reason}"
             for fault in faults[:_FAULTS_SHOWN]
         ]
-    if verified.has_faults:
+    if diagrams.intact or diagrams.has_faults:
+        lines.append(
+            f"  diagrams: {diagrams.intact:,} the same when compiled again, "
+            f"{diagrams.wrong:,} wrong, {diagrams.damaged:,} damaged"
+        )
+    if diagrams.wrong:
+        lines.append("A wrong diagram may have given wrong answers: solve again what it answered.")
+    if verified.has_faults or diagrams.has_faults:
         lines.append(
             "The wrong and damaged ones are removed." if dropped else "--drop removes them."
         )

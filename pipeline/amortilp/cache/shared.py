@@ -1,4 +1,4 @@
-"""The cache as an engine sees it: entries in and out, and no failure that reaches the job."""
+"""The cache as an engine sees it: entries and diagrams, and no failure that reaches the job."""
 
 import logging
 import time
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from amortilp.cache.diagrams import Compiled, decode_diagram, encode_diagram
 from amortilp.cache.entry import Entry, decode, encode, record_size
 from amortilp.cache.paging import pages_of, read_pages
 from amortilp.cache.stores.address import (
@@ -21,6 +22,8 @@ from amortilp.model.canonical import EquivalenceClass
 
 FETCH_BYTES_A_CLASS = 64 << 20
 BUFFER_BYTES = 8 << 20
+CLAIM_SECONDS = 5.0
+"""How long others leave a class to the worker that is compiling it, which may have died."""
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30.0
 
@@ -89,8 +92,36 @@ class SharedCache:
             self._buffered_bytes += len(record)
 
     def flush(self) -> None:
-        if self._buffer and self._away.allows_attempt() and self._refusing.allows_attempt():
+        if self._buffer and self._may_write():
             self._write()
+
+    def fetch_diagram(self, equivalence_class: EquivalenceClass) -> Compiled | None:
+        """What came of compiling a class, if anyone has. A damaged record is as good as none."""
+        record = None
+        if self._away.allows_attempt():
+            with self._attempt(writing=False):
+                record = self._connected().diagram(equivalence_class.key)
+        if record is None:
+            return None
+        if decoded := decode_diagram(equivalence_class.key, record):
+            compiled = decoded[0]
+            if not compiled.diagram or len(compiled.diagram.order) == equivalence_class.n_vars:
+                return compiled
+        self._warn_of_damage("diagrams")
+        return None
+
+    def claim(self, equivalence_class: EquivalenceClass) -> bool:
+        """Whether this worker should compile a class: it should, unless another is known to be."""
+        if self._may_write():
+            with self._attempt(writing=True):
+                return self._connected().claim(equivalence_class.key, CLAIM_SECONDS)
+        return True
+
+    def publish_diagram(self, equivalence_class: EquivalenceClass, compiled: Compiled) -> None:
+        if self._may_write():
+            with self._attempt(writing=True):
+                record = encode_diagram(equivalence_class, compiled)
+                self._connected().put_diagram(equivalence_class.key, record)
 
     def close(self) -> None:
         """Flush, with a last try even if the store was failing, and disconnect."""
@@ -119,8 +150,11 @@ class SharedCache:
             entries = [entry for entry in decode(equivalence_class, records) if entry is not None]
             update.entries.extend(entries)
             if len(entries) < len(records):
-                self._warn_of_damage()
+                self._warn_of_damage("entries")
         return updates
+
+    def _may_write(self) -> bool:
+        return self._away.allows_attempt() and self._refusing.allows_attempt()
 
     def _write(self) -> None:
         with self._attempt(writing=True):
@@ -155,13 +189,13 @@ class SharedCache:
             self._store.close()
             self._store = None
 
-    def _warn_of_damage(self) -> None:
+    def _warn_of_damage(self, what: str) -> None:
         if not self._warned_of_damage:
             self._warned_of_damage = True
             log.warning(
-                "the cache %s holds damaged entries, which are ignored; "
-                "`amortilp prune` removes them",
+                "the cache %s holds damaged %s, which are ignored; `amortilp prune` removes them",
                 self._name,
+                what,
             )
 
 

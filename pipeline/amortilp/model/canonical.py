@@ -16,6 +16,10 @@ from amortilp.arrays import Flags, Ints, offsets_of
 from amortilp.model.forest import NO_FOREST, Forest
 from amortilp.model.rows import Rows
 
+PLAIN_KEY_LENGTH = 64
+_LAZY_MARK = "01"
+"""Release 1 would take a class with lazy rows for a damaged one. It lists no key that is longer."""
+
 _HEADER = struct.Struct("<3q")
 _LAYOUT = ("<i8", "<i8", "<f8", "<f8", "<f8")
 
@@ -43,8 +47,8 @@ class EquivalenceClass:
 
     @cached_property
     def key(self) -> str:
-        """The SHA-256 of `to_bytes()`, in hexadecimal."""
-        return hashlib.sha256(self.to_bytes()).hexdigest()
+        """The SHA-256 of `to_bytes()` in hexadecimal, and a mark if the class has lazy rows."""
+        return hashlib.sha256(self.to_bytes()).hexdigest() + _LAZY_MARK * self.has_lazy_rows
 
     def to_bytes(self) -> bytes:
         """The counts of variables, rows and non-zeros, then the five arrays, little-endian.

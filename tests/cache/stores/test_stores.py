@@ -1,5 +1,6 @@
 """One contract for every store, then what is particular to each."""
 
+import re
 import sqlite3
 import subprocess
 import sys
@@ -11,10 +12,11 @@ from amortilp.cache.stores.memory_store import MemoryStore
 from amortilp.cache.stores.store import Addition, Span
 from amortilp.cache.stores.table import open_store
 from amortilp.errors import CacheError
-from cache_samples import labelling_class
-from servers import redis_cluster
+from cache_samples import labelling_class, lazy_class
+from servers import redis_cluster, wait_until
 
 A, B, C = labelling_class(2, 2), labelling_class(2, 3), labelling_class(3, 2)
+LAZY = lazy_class()
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +106,55 @@ class TestEveryStore:
         assert store.ends([A.key])[0].generation != end.generation
         assert contents(store, A.key) == [b"1"]
         assert store.constraints(A.key) == A.to_bytes()
+
+    def test_a_diagram_is_kept_apart_from_the_records(self, store):
+        assert (store.diagram(A.key), store.diagram_keys()) == (None, [])
+        assert store.claim(C.key, 60)
+        for key, record in (A.key, b"old"), (A.key, b"\x00new"), (B.key, b"b"):
+            store.put_diagram(key, record)
+        assert (store.diagram(A.key), store.diagram(C.key)) == (b"\x00new", None)
+        assert (store.diagram_keys(), store.class_keys()) == (sorted([A.key, B.key]), [])
+        store.delete_diagrams([A.key, C.key])
+        assert (store.diagram(A.key), store.diagram_keys()) == (None, [B.key])
+
+    def test_a_class_with_lazy_rows_is_kept_like_any_other(self, store):
+        store.append([Addition(LAZY, [b"0", b"1"]), Addition(A, [b"x"])])
+        assert store.class_keys() == sorted([A.key, LAZY.key])
+        assert store.replace(LAZY.key, store.ends([LAZY.key])[0], [b"1", b"2"])
+        store.remove(LAZY.key, [b"2"])
+        assert (contents(store, LAZY.key), store.constraints(LAZY.key)) == ([b"1"], LAZY.to_bytes())
+        store.delete([LAZY.key])
+        assert store.class_keys() == [A.key]
+
+
+@pytest.mark.parametrize("location", ["sqlite", "redis"], indirect=True)
+def test_a_claim_lasts_until_the_diagram_comes_or_its_time_is_up(location, store):
+    with closing(open_store(location)) as other:
+        assert store.claim(A.key, 60) and not other.claim(A.key, 60)
+        store.put_diagram(A.key, b"a")
+        assert other.claim(A.key, 0.01)
+        wait_until(lambda: store.claim(A.key, 60), "the claim lapses")
+        assert store.diagram(A.key) == b"a"
+
+
+def test_release_1_lists_neither_diagrams_nor_classes_with_lazy_rows(redis_server, tmp_path):
+    for location in redis_server.url, tmp_path / "cache.sqlite":
+        with closing(open_store(location)) as store:
+            store.append([Addition(LAZY, [b"0"]), Addition(A, [b"x"])])
+            store.put_diagram(B.key, b"b")
+            store.claim(C.key, 60)
+    names = b" ".join(redis_server.call("KEYS", "amortilp:default:{*}")).decode()
+    assert re.findall(r"\{([0-9a-f]{64})\}", names) == [A.key]
+    with closing(sqlite3.connect(tmp_path / "cache.sqlite")) as db:
+        listed = db.execute("SELECT key FROM classes WHERE namespace = 'default'").fetchall()
+    assert listed == [(A.key,)]
+
+
+def test_memory_drops_its_oldest_diagrams():
+    store = MemoryStore(capacity=10_000)
+    for each in A, B, C:
+        store.put_diagram(each.key, bytes(1000))
+    assert store.diagram_keys() == sorted([B.key, C.key])
 
 
 @pytest.mark.parametrize("location", ["sqlite", "redis", "cluster"], indirect=True)

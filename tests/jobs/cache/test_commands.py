@@ -16,27 +16,12 @@ import pytest
 
 from amortilp.cache.stores.store import Addition
 from amortilp.cache.stores.table import open_store
-from amortilp_jobs import cli
 from cache_samples import labelling_class, margins_of, random_entries, store_entries, stored_entries
 from servers import wait_until
 
 A, B = labelling_class(2, 3), labelling_class(3, 2)
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "cache-v1"
 HIGHS = ("--solver", "highs")
-
-
-@pytest.fixture
-def run(capsys):
-    """Runs a command, checks its exit status, and gives what it printed."""
-
-    def run(*arguments, status=0):
-        with pytest.raises(SystemExit) as stop:
-            cli.main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed
-        return json.loads(printed.out) if "--json" in arguments else printed.out + printed.err
-
-    return run
 
 
 def fill(location, namespace="default", extra=()):

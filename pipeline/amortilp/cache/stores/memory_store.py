@@ -18,12 +18,17 @@ class _List:
 
 
 class MemoryStore:
-    """Past `capacity` bytes, the classes that were used longest ago make room."""
+    """Past `capacity` bytes, the classes that were used longest ago make room.
+
+    Diagrams have a quarter as much again, and the oldest make room.
+    """
 
     def __init__(self, *_address_and_namespace: object, capacity: int = DEFAULT_CAPACITY) -> None:
         self._capacity = capacity
         self._lists: dict[str, _List] = {}  # In the order of their last use.
         self._size = 0
+        self._diagrams: dict[str, bytes] = {}
+        self._diagrams_size = 0
 
     def ends(self, keys: Sequence[str]) -> list[Cursor | None]:
         lists = [self._use(key) for key in keys]
@@ -69,8 +74,30 @@ class MemoryStore:
             if stored := self._lists.pop(key, None):
                 self._size -= stored.size
 
+    def diagram(self, key: str) -> bytes | None:
+        return self._diagrams.get(key)
+
+    def claim(self, key: str, seconds: float) -> bool:
+        return True
+
+    def put_diagram(self, key: str, record: bytes) -> None:
+        self.delete_diagrams([key])
+        self._diagrams[key] = record
+        self._diagrams_size += _size_of([record])
+        while self._diagrams_size > self._capacity // 4:
+            self.delete_diagrams([next(iter(self._diagrams))])
+
+    def diagram_keys(self) -> list[str]:
+        return sorted(self._diagrams)
+
+    def delete_diagrams(self, keys: Sequence[str]) -> None:
+        self._diagrams_size -= _size_of(
+            [self._diagrams.pop(key) for key in keys if key in self._diagrams]
+        )
+
     def close(self) -> None:
         self.delete(self.class_keys())
+        self.delete_diagrams(self.diagram_keys())
 
     def _use(self, key: str) -> _List | None:
         if stored := self._lists.pop(key, None):

@@ -1,7 +1,8 @@
 """A store in Redis, which any number of machines share.
 
 A class is one list: its generation, its constraints, then its records. Being one key, they are
-evicted, moved between cluster nodes and swapped together.
+evicted, moved between cluster nodes and swapped together. Its diagram and the claim to compile it
+are strings beside that list.
 """
 
 import re
@@ -22,6 +23,7 @@ from amortilp.cache.stores.store import (
     new_generation,
 )
 
+_DIAGRAM, _CLAIM = ":diagram", ":claim"
 _FIRST_RECORD = 2
 _REMOVALS_A_SCRIPT = 16  # Each walks the whole list, and the server waits for a script.
 
@@ -111,10 +113,7 @@ class RedisStore:
             self._run([self._script(_REMOVE, key, new_generation(), *some)])
 
     def class_keys(self) -> list[str]:
-        with explained(self._address):
-            names = set(self._client.scan_iter(match=self._name("*"), count=2000))
-        found = (re.search(rb":\{([0-9a-f]{64})\}$", name) for name in names)
-        return sorted(match[1].decode() for match in found if match)
+        return self._keys_with("")
 
     def constraints(self, key: str) -> bytes | None:
         return self._run([("LINDEX", self._name(key), 1)])[0]
@@ -122,9 +121,32 @@ class RedisStore:
     def delete(self, keys: Sequence[str]) -> None:
         self._run([("UNLINK", self._name(key)) for key in keys])
 
+    def diagram(self, key: str) -> bytes | None:
+        return self._run([("GET", self._name(key) + _DIAGRAM)])[0]
+
+    def claim(self, key: str, seconds: float) -> bool:
+        command = "SET", self._name(key) + _CLAIM, 1, "NX", "PX", round(1000 * seconds)
+        return bool(self._run([command])[0])
+
+    def put_diagram(self, key: str, record: bytes) -> None:
+        name = self._name(key)
+        self._run([("SET", name + _DIAGRAM, record), ("UNLINK", name + _CLAIM)])
+
+    def diagram_keys(self) -> list[str]:
+        return self._keys_with(_DIAGRAM)
+
+    def delete_diagrams(self, keys: Sequence[str]) -> None:
+        self._run([("UNLINK", self._name(key) + _DIAGRAM) for key in keys])
+
     def close(self) -> None:
         with suppress(Exception):  # Nothing in the client may fail a job.
             self._client.close()
+
+    def _keys_with(self, suffix: str) -> list[str]:
+        with explained(self._address):
+            names = set(self._client.scan_iter(match=self._name("*") + suffix, count=2000))
+        found = (re.search(rb":\{((?:[0-9a-f]{2}){32,})\}", name) for name in names)
+        return sorted(match[1].decode() for match in found if match)
 
     def _push(self, additions: Sequence[Addition]) -> list[Addition]:
         """Append in one round trip, and return the additions whose list turned out to be gone."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from amortilp.cache.stores.address import Address
 from amortilp.cache.stores.store import (
@@ -17,6 +18,7 @@ from amortilp.cache.stores.store import (
     new_generation,
 )
 from amortilp.errors import CacheError
+from amortilp.model.canonical import PLAIN_KEY_LENGTH
 
 _APPLICATION_ID = int.from_bytes(b"AILP")
 _LOCK_WAIT_SECONDS = 20.0
@@ -32,6 +34,14 @@ _SCHEMA = (
         class INTEGER NOT NULL, position INTEGER NOT NULL, record BLOB NOT NULL,
         UNIQUE (class, position))""",
 )
+_DIAGRAMS = """CREATE TABLE IF NOT EXISTS diagrams (
+    namespace TEXT NOT NULL, key TEXT NOT NULL, claimed_until REAL NOT NULL, record BLOB,
+    UNIQUE (namespace, key))"""
+"""Made at the first write, since a file from release 1 has no such table and may be read-only."""
+
+_LAZY = ":lazy"
+"""Added to the namespace of a class with lazy rows. No namespace of release 1 has a colon."""
+
 _THE_CLASS = "namespace = ? AND key = ?"
 _ITS_ENTRIES = f"class = (SELECT id FROM classes WHERE {_THE_CLASS})"
 
@@ -64,10 +74,8 @@ class SqliteStore:
             "AND position >= ? AND position < ? ORDER BY position"
         )
         with self._transaction("DEFERRED"):
-            return [
-                [record for (record,) in self._db.execute(query, (self._namespace, *span))]
-                for span in spans
-            ]
+            found = (self._db.execute(query, (*self._place(key), *ends)) for key, *ends in spans)
+            return [[record for (record,) in rows] for rows in found]
 
     def append(self, additions: Sequence[Addition]) -> None:
         with self._transaction("IMMEDIATE"):
@@ -85,9 +93,9 @@ class SqliteStore:
                 return False
             query = f"SELECT record FROM entries WHERE {_ITS_ENTRIES} AND position >= ?"
             later = self._db.execute(
-                f"{query} ORDER BY position", (self._namespace, key, end.position)
+                f"{query} ORDER BY position", (*self._place(key), end.position)
             ).fetchall()
-            self._db.execute(f"DELETE FROM entries WHERE {_ITS_ENTRIES}", (self._namespace, key))
+            self._db.execute(f"DELETE FROM entries WHERE {_ITS_ENTRIES}", self._place(key))
             self._insert(key, 0, [*records, *(record for (record,) in later)])
             self._renew(key)
         return True
@@ -96,30 +104,69 @@ class SqliteStore:
         unwanted = set(records)
         query = f"SELECT rowid, CAST(record AS BLOB) FROM entries WHERE {_ITS_ENTRIES}"
         with self._transaction("IMMEDIATE"):
-            stored = self._db.execute(query, (self._namespace, key))
+            stored = self._db.execute(query, self._place(key))
             rows = [(row,) for row, record in stored if record in unwanted]
             self._db.executemany("DELETE FROM entries WHERE rowid = ?", rows)
             self._renew(key)
 
     def class_keys(self) -> list[str]:
-        query = "SELECT key FROM classes WHERE namespace = ? ORDER BY key"
+        query = "SELECT key FROM classes WHERE namespace IN (?, ?) ORDER BY key"
+        namespaces = self._namespace, self._namespace + _LAZY
         with self._explained():
-            return [key for (key,) in self._db.execute(query, (self._namespace,))]
+            return [key for (key,) in self._db.execute(query, namespaces)]
 
     def constraints(self, key: str) -> bytes | None:
         query = f"SELECT CAST(constraints AS BLOB) FROM classes WHERE {_THE_CLASS}"
         with self._explained():
-            row = self._db.execute(query, (self._namespace, key)).fetchone()
+            row = self._db.execute(query, self._place(key)).fetchone()
         return row[0] if row else None
 
     def delete(self, keys: Sequence[str]) -> None:
-        classes = [(self._namespace, key) for key in keys]
+        classes = [self._place(key) for key in keys]
         with self._transaction("IMMEDIATE"):
             self._db.executemany(f"DELETE FROM entries WHERE {_ITS_ENTRIES}", classes)
             self._db.executemany(f"DELETE FROM classes WHERE {_THE_CLASS}", classes)
 
+    def diagram(self, key: str) -> bytes | None:
+        query = f"SELECT CAST(record AS BLOB) FROM diagrams WHERE {_THE_CLASS}"
+        return next(iter(self._from_diagrams(query, self._namespace, key)), None)
+
+    def claim(self, key: str, seconds: float) -> bool:
+        statement = (
+            "INSERT INTO diagrams VALUES (?, ?, ?, NULL) ON CONFLICT (namespace, key) "
+            "DO UPDATE SET claimed_until = excluded.claimed_until WHERE claimed_until < ?"
+        )
+        now = time.time()
+        return self._change_diagrams(statement, [(self._namespace, key, now + seconds, now)]) > 0
+
+    def put_diagram(self, key: str, record: bytes) -> None:
+        statement = "INSERT OR REPLACE INTO diagrams VALUES (?, ?, 0, ?)"
+        self._change_diagrams(statement, [(self._namespace, key, record)])
+
+    def diagram_keys(self) -> list[str]:
+        query = "SELECT key FROM diagrams WHERE namespace = ? AND record NOT NULL ORDER BY key"
+        return self._from_diagrams(query, self._namespace)
+
+    def delete_diagrams(self, keys: Sequence[str]) -> None:
+        statement = f"DELETE FROM diagrams WHERE {_THE_CLASS}"
+        self._change_diagrams(statement, [(self._namespace, key) for key in keys])
+
     def close(self) -> None:
         self._db.close()
+
+    def _place(self, key: str) -> tuple[str, str]:
+        return self._namespace + _LAZY * (len(key) > PLAIN_KEY_LENGTH), key
+
+    def _from_diagrams(self, query: str, *values: str) -> list[Any]:
+        with self._explained():
+            if not self._db.execute("PRAGMA table_info(diagrams)").fetchall():
+                return []
+            return [value for (value,) in self._db.execute(query, values)]
+
+    def _change_diagrams(self, statement: str, rows: Sequence[tuple[Any, ...]]) -> int:
+        with self._transaction("IMMEDIATE"):
+            self._db.execute(_DIAGRAMS)
+            return self._db.executemany(statement, rows).rowcount
 
     def _prepare(self) -> None:
         with self._explained():
@@ -159,20 +206,20 @@ class SqliteStore:
             "SELECT CAST(generation AS BLOB), CAST(next_position AS INTEGER) "
             f"FROM classes WHERE {_THE_CLASS}"
         )
-        row = self._db.execute(query, (self._namespace, key)).fetchone()
+        row = self._db.execute(query, self._place(key)).fetchone()
         return Cursor(*row) if row else None
 
     def _restore(self, key: str, constraints: bytes) -> None:
         self._db.execute(
             "INSERT INTO classes VALUES (NULL, ?, ?, ?, 0, ?) ON CONFLICT (namespace, key) "
             "DO UPDATE SET constraints = excluded.constraints",
-            (self._namespace, key, new_generation(), constraints),
+            (*self._place(key), new_generation(), constraints),
         )
         self._restored.add(key)
 
     def _insert(self, key: str, start: int, records: Sequence[bytes]) -> None:
         query = f"SELECT id FROM classes WHERE {_THE_CLASS}"
-        (row,) = self._db.execute(query, (self._namespace, key)).fetchone()
+        (row,) = self._db.execute(query, self._place(key)).fetchone()
         self._db.executemany(
             "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)",
             [(row, position, record) for position, record in enumerate(records, start)],
@@ -184,7 +231,7 @@ class SqliteStore:
     def _renew(self, key: str) -> None:
         self._db.execute(
             f"UPDATE classes SET generation = ? WHERE {_THE_CLASS}",
-            (new_generation(), self._namespace, key),
+            (new_generation(), *self._place(key)),
         )
 
     @contextmanager

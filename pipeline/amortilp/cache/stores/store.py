@@ -1,4 +1,4 @@
-"""What every store does: keep, for each class, its constraints and a growing list of records."""
+"""What every store does: keep, for each class, its constraints, its records and its diagram."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -65,7 +65,21 @@ class Store(Protocol):
         """What `EquivalenceClass.to_bytes` gave for a class, unchecked."""
 
     def delete(self, keys: Sequence[str]) -> None:
-        """Forget these classes."""
+        """Forget these classes' constraints and records."""
+
+    def diagram(self, key: str) -> bytes | None:
+        """The record of what came of compiling a class, unchecked."""
+
+    def claim(self, key: str, seconds: float) -> bool:
+        """Take the job of compiling a class for so long. Returns False if another has it."""
+
+    def put_diagram(self, key: str, record: bytes) -> None:
+        """Keep this in place of any earlier record, and end the claim."""
+
+    def diagram_keys(self) -> list[str]:
+        """The keys of the classes that have such a record, sorted."""
+
+    def delete_diagrams(self, keys: Sequence[str]) -> None: ...
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""A cache as one Parquet file, a row an entry."""
+"""A cache as one Parquet file, a row an entry, with the diagrams in its footer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from amortilp.arrays import offsets_of
 from amortilp.cache.entry import CHECKSUM_BYTES, Entry, record_size
 from amortilp.cache.paging import PAGE_BYTES, ROUND_TRIP_BYTES
 from amortilp.cache.stores.store import FORMAT_VERSION, Store
+from amortilp.cache.upkeep.diagrams import export_diagrams
 from amortilp.cache.upkeep.scanning import Snapshot, snapshot_of
 
 FORMAT_KEY, KIND_KEY, KIND = b"amortilp.format", b"amortilp.kind", b"cache"
@@ -36,6 +37,7 @@ class Exported:
     classes: int = 0
     entries: int = 0
     damaged: int = 0
+    diagrams: int = 0
 
 
 def export_cache(store: Store, file: IO[bytes]) -> Exported:
@@ -52,6 +54,9 @@ def export_cache(store: Store, file: IO[bytes]) -> Exported:
                     writer.write_table(pa.Table.from_batches(waiting))
                     waiting, size = [], 0
         writer.write_table(pa.Table.from_batches(waiting, SCHEMA))
+        diagrams = dict(export_diagrams(store))
+        writer.add_key_value_metadata(diagrams)
+        counts.diagrams = len(diagrams)
     return counts
 
 

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from amortilp.cache.entry import CHECKSUM_BYTES, Entry, encode, record_size
 from amortilp.cache.paging import PAGE_BYTES
 from amortilp.cache.stores.store import FORMAT_VERSION, Addition, Store
+from amortilp.cache.upkeep.diagrams import import_diagrams
 from amortilp.cache.upkeep.exporting import FORMAT_KEY, SCHEMA
 from amortilp.cache.upkeep.scanning import decode_class, snapshot_of
 from amortilp.cache.upkeep.verification import INFEASIBLE, Checker
@@ -33,6 +34,8 @@ class _Row(NamedTuple):
 class Imported:
     added: int = 0
     already_there: int = 0
+    diagrams: int = 0
+    dropped_diagrams: int = 0
 
 
 class ExportedFile:
@@ -68,8 +71,10 @@ class ExportedFile:
         return int(chosen.sum())
 
     def copy_to(self, store: Store) -> Imported:
-        """Add the entries that the store lacks, so that an import can be repeated or resumed."""
+        """Add what the store lacks, so that an import can be repeated or resumed."""
         counts = Imported()
+        footer = self._parquet.metadata.metadata or {}
+        counts.diagrams, counts.dropped_diagrams = import_diagrams(store, footer)
         for equivalence_class, rows in self._by_class():
             snapshot = snapshot_of(store, equivalence_class.key) or ()
             present = {record[:CHECKSUM_BYTES] for record, entry in snapshot if entry}
@@ -98,7 +103,7 @@ class ExportedFile:
         for number, cells in enumerate(self._cells()):
             key = cells["class_key"]
             if current is None or current.key != key:
-                current = decode_class(key, cells["constraints"] or b"")
+                current = decode_class(key or "", cells["constraints"] or b"")
                 if current is None:
                     raise self._refusal(
                         number, "it starts a class without that class's constraints"

@@ -46,6 +46,8 @@ class Pruned(Tally):
     damaged_classes: int = 0
     changed_classes: int = 0
     """Left as they were, because something else pruned, cleared or evicted them meanwhile."""
+    diagrams: int = 0
+    damaged_diagrams: int = 0
 
 
 def prune_class(store: Store, key: str, options: PruneOptions) -> Pruned:

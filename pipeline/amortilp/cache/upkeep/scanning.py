@@ -9,7 +9,7 @@ from typing import NamedTuple
 from amortilp.cache.entry import Entry, decode
 from amortilp.cache.paging import pages_of, read_pages
 from amortilp.cache.stores.store import Cursor, Store
-from amortilp.model.canonical import EquivalenceClass, canonicalize
+from amortilp.model.canonical import PLAIN_KEY_LENGTH, EquivalenceClass, canonicalize
 from amortilp.model.validation import checked_forest, checked_rows
 
 
@@ -58,7 +58,7 @@ def decode_class(key: str, constraints: bytes) -> EquivalenceClass | None:
     A matching hash shows only that the bytes are as written. Compiled code will index with
     them, so they are also checked as a user's structure is.
     """
-    if sha256(constraints).hexdigest() != key:
+    if sha256(constraints).hexdigest() != key[:PLAIN_KEY_LENGTH]:
         return None
     try:
         stored = EquivalenceClass.from_bytes(constraints)

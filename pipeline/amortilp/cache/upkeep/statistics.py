@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from amortilp.cache.stores.store import Store
+from amortilp.cache.upkeep.diagrams import DiagramCounts, count_diagrams
 from amortilp.cache.upkeep.scanning import Snapshot, snapshot_of
 
 _LARGEST_SHOWN = 10
@@ -31,10 +32,11 @@ class Statistics:
     damaged_classes: int = 0
     by_solver: dict[str, int] = field(default_factory=dict)
     largest_classes: list[ClassStatistics] = field(default_factory=list)
+    diagrams: DiagramCounts = field(default_factory=DiagramCounts)
 
 
 def gather_statistics(store: Store) -> Statistics:
-    total = Statistics()
+    total = Statistics(diagrams=count_diagrams(store))
     for key in store.class_keys():
         if snapshot := snapshot_of(store, key):
             _add_class(total, snapshot)
