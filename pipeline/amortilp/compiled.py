@@ -15,6 +15,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,6 +28,14 @@ log = logging.getLogger(__name__)
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, which spares it all reference counting."""
     return _compile(function, _nrt=False)
+
+
+def inner(function: Function) -> Function:
+    """Make a function part of each kernel that calls it. Called from Python, it runs as Python.
+
+    It needs no entry point of its own, which is most of what a small kernel costs to compile.
+    """
+    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
 
 
 def allocating_kernel(function: Function) -> Function:

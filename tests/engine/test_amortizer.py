@@ -9,7 +9,7 @@ from amortilp import Amortizer, AuditError, InputError, Structure
 from amortilp.cache import index
 from amortilp.cache.entry import Entry
 from amortilp.cache.shared import open_cache
-from amortilp.engine import provers
+from amortilp.engine import prover, provers
 from amortilp.model.structure import definition_of
 from oracle import INF, problem_of, random_problem, random_scores
 
@@ -146,7 +146,7 @@ def test_an_audit_passes_right_answers_and_catches_a_false_entry(tmp_path):
 def test_answers_stay_right_when_every_memory_bound_is_hit(monkeypatch):
     monkeypatch.setattr(index, "MAX_ENTRIES", 4)
     monkeypatch.setattr(provers, "MAX_BYTES", 40_000)
-    monkeypatch.setattr(provers, "MAX_SOLVER_MODELS", 2)
+    monkeypatch.setattr(prover, "MAX_SOLVER_MODELS", 2)
     rng = np.random.default_rng(0)
     problems = [random_problem(rng) for _ in range(12)]
     engine = Amortizer(scheme="margin", solver="highs", decompose=True)

@@ -79,7 +79,8 @@ def test_a_later_engine_needs_no_solver_for_the_same_instances(scheme, tmp_path)
 
 
 def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch):
-    monkeypatch.setattr(Ledger, "pays", lambda self, step: True)
+    monkeypatch.setattr(Ledger, "price", lambda self, step: None)
+    monkeypatch.setattr(Ledger, "margins_pay", lambda self: True)
     rng, steps = np.random.default_rng(2), Counter()
     for _ in range(3):
         halves = [dict(zip(range(s, s + 5), rng.integers(2, 9, 5), strict=True)) for s in (0, 5)]

@@ -5,13 +5,14 @@ import pulp
 import pytest
 
 from amortilp import InputError, Structure
+from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 
 
 def feasible(structure):
     rows = definition_of(structure).rows
     points = product([0, 1], repeat=structure.n_vars)
-    return {y for y in points if rows.hold_for(np.array(y, bool))}
+    return {y for y in points if holds(rows, np.array(y, bool))}
 
 
 def binaries(names, sense=pulp.LpMaximize):

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 
 from amortilp import InputError, Structure
+from amortilp.model.activity import holds
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.model.structure import definition_of
 from oracle import INF, random_problem
@@ -35,7 +36,7 @@ def test_the_canonical_rows_have_the_same_feasible_set(seed):
     problem = random_problem(np.random.default_rng(seed))
     stored = definition_of(problem.structure).equivalence_class.to_bytes()
     rows = EquivalenceClass.from_bytes(stored).rows
-    assert [y.tolist() for y in problem.points if rows.hold_for(y)] == problem.feasible.tolist()
+    assert [y.tolist() for y in problem.points if holds(rows, y)] == problem.feasible.tolist()
 
 
 def test_any_other_difference_changes_the_class():

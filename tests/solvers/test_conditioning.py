@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 from amortilp.proofs.tightening import tighten
 from amortilp.solvers.conditioning import condition, with_interior
@@ -21,9 +22,9 @@ def allowed_by_conditioned_rows(problem):
     model = condition(tighten(rows, np.ones(rows.n_rows, bool), np.ones(problem.n_vars, bool)))
     if model is None:
         return set()
-    allowed = {y.tobytes() for y in problem.points if model.rows.hold_for(y)}
+    allowed = {y.tobytes() for y in problem.points if holds(model.rows, y)}
     loosened = with_interior(model.rows)
-    assert allowed == {y.tobytes() for y in problem.points if loosened.hold_for(y)}
+    assert allowed == {y.tobytes() for y in problem.points if holds(loosened, y)}
     return allowed
 
 

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 import amortilp
+from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 
 N_FEATURES, N_LABELS = 5, 3
@@ -28,7 +29,7 @@ def solutions(structure):
     one_hot = np.eye(N_LABELS, dtype=bool)
     labelings = product(range(N_LABELS), repeat=structure.n_vars // N_LABELS)
     candidates = (one_hot[list(labels)].ravel() for labels in labelings)
-    return np.array([y for y in candidates if rows.hold_for(y)])
+    return np.array([y for y in candidates if holds(rows, y)])
 
 
 def examples(count, seed=0, noise=1.0, sense="max"):

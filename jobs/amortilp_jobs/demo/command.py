@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from amortilp_jobs.output.report import Report
 
 CORPORA = Path(__file__).parent / "corpora"
-_ROW = "  {:<28}{:>10}{:>8}{:>12}{:>8}{:>8}{:>10}"
+_ROW = "  {:<28}{:>10}{:>8}{:>12}{:>9}{:>7}{:>7}{:>8}{:>9}"
 
 # Each run: what to call it, its corpus and its scheme.
 _ACTS = {

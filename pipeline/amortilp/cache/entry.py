@@ -24,6 +24,7 @@ from amortilp.cache.stores.store import FORMAT_VERSION
 from amortilp.model.canonical import EquivalenceClass
 
 CHECKSUM_BYTES = 16
+PROVED, CONFIRMED = "proved by ", "confirmed by "
 _HEADER = struct.Struct("<Bd")
 _SCORES_START = CHECKSUM_BYTES + _HEADER.size
 
@@ -38,7 +39,16 @@ class Entry:
     margin: float
     """Finite and signed: a lower bound, net of the solver's error."""
     solver: str
-    """The build that found the solution and the margin."""
+    """What found the solution and the margin, then what checked them, if anything did."""
+
+    @property
+    def is_proved(self) -> bool:
+        return PROVED in self.solver
+
+    @property
+    def is_checked(self) -> bool:
+        """Whether it is proved, or two solvers agree on it."""
+        return self.is_proved or CONFIRMED in self.solver
 
     @property
     def y(self) -> Flags:

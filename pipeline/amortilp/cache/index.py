@@ -1,5 +1,6 @@
 """A worker's copy of one class's entries, in the contiguous arrays that the proofs search."""
 
+import sys
 from collections.abc import Sequence
 from itertools import count
 from typing import Any
@@ -27,6 +28,12 @@ class Index:
     def __len__(self) -> int:
         return len(self._solution_of)
 
+    def __getitem__(self, position: int) -> Entry:
+        held, solution = self.entries, self._solution_of[position]
+        selected = held.selected[held.starts[solution] : held.starts[solution + 1]]
+        margin = float(held.margins[position])
+        return Entry(held.scores[position], selected, margin, self._solvers[position])
+
     @property
     def nbytes(self) -> int:
         """Its arrays, and an estimate for the Python objects beside them."""
@@ -37,12 +44,18 @@ class Index:
         starts = np.zeros(1, np.int64)
         self.entries = Entries(0, starts, none, none, none, scores, np.zeros(0), np.zeros(0))
         self._solution_of: list[int] = []
+        self._solvers: list[str] = []
+        self._on_trust = np.zeros(0, np.bool_)
         self._solutions: dict[bytes, int] = {}
         self._seen: set[tuple[int, float]] = set()
 
     def knows(self, y: Flags) -> bool:
         """Whether an entry has this solution."""
         return np.flatnonzero(y).tobytes() in self._solutions
+
+    def on_trust(self, positions: Ints) -> Flags:
+        """For each of these entries, whether it rests on a solver's word. `END` does not."""
+        return self._on_trust[positions] & (positions != END)
 
     def entries_of(self, y: Flags) -> Ints:
         """The positions of the entries that have this solution."""
@@ -53,7 +66,8 @@ class Index:
         """Add entries, oldest first. Repeats are skipped, and so is any that is not feasible."""
         entries = entries[-self._limit :]
         if len(self) + len(entries) > self._limit:
-            kept = self._newest(min(self._limit // 2, self._limit - len(entries)))
+            n_kept = min(self._limit // 2, self._limit - len(entries), len(self))
+            kept = [self[position] for position in range(len(self) - n_kept, len(self))]
             self.clear()
             entries = [*kept, *entries]
         fresh = self._unseen(entries)
@@ -92,21 +106,15 @@ class Index:
         for position, entry in enumerate(entries, first):
             solution = self._solutions[_key(entry)]
             self._solution_of.append(solution)
+            self._solvers.append(sys.intern(entry.solver))
             older.append(old.newest[solution])
             old.newest[solution] = position
+        self._on_trust = _written(self._on_trust, first, [not entry.is_proved for entry in entries])
         self.entries = old._replace(
             older=_written(old.older, first, older),
             scores=_written(old.scores, first, [entry.scores for entry in entries]),
             margins=_written(old.margins, first, [entry.margin for entry in entries]),
         )
-
-    def _newest(self, how_many: int) -> list[Entry]:
-        held, newest = self.entries, []
-        for position in range(max(len(self) - how_many, 0), len(self)):
-            solution = self._solution_of[position]
-            selected = held.selected[held.starts[solution] : held.starts[solution + 1]]
-            newest.append(Entry(held.scores[position], selected, float(held.margins[position]), ""))
-        return newest
 
 
 def _key(entry: Entry) -> bytes:

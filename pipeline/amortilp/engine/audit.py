@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from amortilp.engine import steps
 from amortilp.engine.batch import OPTIMAL
 from amortilp.engine.context import Context
 from amortilp.engine.provers import Provers
@@ -14,24 +13,24 @@ from amortilp.proofs.tolerance import TOLERANCE, scale_of
 
 def audit(sheet: Worksheet, provers: Provers, context: Context, rng: np.random.Generator) -> None:
     """Raise AuditError if a sampled answer is infeasible, or a solver finds a better one."""
-    proved = (sheet.status == OPTIMAL) & (sheet.step != steps.SOLVED)
+    proved = (sheet.status == OPTIMAL) & (sheet.step != len(sheet.labels) - 1)
     sampled = proved & (rng.random(len(proved)) < context.options.audit)
     for definition, instances in sheet.groups:
         for instance in instances[sampled[instances]].tolist():
             scores, y = sheet.view(instance)
             prover = provers.of(definition.equivalence_class)
-            provers.make_room_for_model(prover)
-            outcome, value = prover.solver.solve(scores), value_of(scores, y)
+            solver = prover.solver()
+            outcome, value = solver.solve(scores), value_of(scores, y)
             if not definition.equivalence_class.allows(y):
                 fault = "breaks a constraint"
             elif outcome.value - value > TOLERANCE * scale_of(scores, outcome.value):
-                fault = f"is {outcome.value - value:g} short of what {prover.solver.build} finds"
+                fault = f"is {outcome.value - value:g} short of what {solver.build} finds"
             else:
                 context.counters.audited += outcome.status == "optimal"
                 continue
             raise AuditError(
-                f"audit failed: an answer proved by the step {steps.NAMES[sheet.step[instance]]} "
-                f"{fault}. It selects {np.flatnonzero(y).tolist()} in class "
+                f"audit failed: the step {sheet.labels[sheet.step[instance]][0]}'s "
+                f"answer {fault}. It selects {np.flatnonzero(y).tolist()} in class "
                 f"{definition.equivalence_class.key}. Do not use this run's answers; "
                 "`amortilp cache verify` finds wrong cache entries"
             )

@@ -13,8 +13,8 @@ MAX_K = 1_000
 STATUSES = ("optimal", "approximate", "infeasible", "unsolved", "invalid")
 OPTIMAL, APPROXIMATE, INFEASIBLE, UNSOLVED, INVALID = range(5)
 
-SOURCES = ("local", "decomposed", "cache", "solver")
-NO_SOURCE, LOCAL, DECOMPOSED, CACHE, SOLVER = range(-1, 4)
+SOURCES = ("local", "decomposed", "diagram", "cache", "cases", "solver")
+NO_SOURCE = -1
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,17 @@ from typing import Any
 
 @dataclass
 class Counters:
-    """`by_step` splits `by_source` by the step that gave the proof; `seconds` is by step too."""
+    """`by_step` splits `by_source` by the step that gave the proof; `seconds` is by step too.
+
+    Each optimal or infeasible answer is either `proved` or `trusted` to a solver, or to two.
+    """
 
     instances: int = 0
     solver_instances: int = 0
     solver_runs: int = 0
     audited: int = 0
+    proved: int = 0
+    trusted: int = 0
     by_status: Counter[str] = field(default_factory=Counter)
     by_source: Counter[str] = field(default_factory=Counter)
     by_step: Counter[str] = field(default_factory=Counter)

@@ -1,37 +1,26 @@
-"""Answers batches: the cheapest proof first, and the solver last."""
+"""Answers batches: each class's instances take the steps of its plan, a turn at a time."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from amortilp.arrays import Flags, Floats, Ints
+from amortilp.arrays import Ints
 from amortilp.cache.shared import SharedCache
-from amortilp.engine import steps
 from amortilp.engine.audit import audit
-from amortilp.engine.batch import APPROXIMATE, UNSOLVED, Answers, Batch
+from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.context import Context
 from amortilp.engine.counters import Counters
-from amortilp.engine.decomposition import prove_by_parts
 from amortilp.engine.options import Options
-from amortilp.engine.prover import Prover
+from amortilp.engine.planning import Plan, Planner, Steps
+from amortilp.engine.prover import Prover, exchange
 from amortilp.engine.provers import Provers
+from amortilp.engine.steps.table import STEPS
 from amortilp.engine.worksheet import Worksheet
-from amortilp.proofs.parts import Split
-from amortilp.solvers.exact import Outcome
 
-_EXCHANGE_SECONDS = 1.0
-"""How often a slow batch stops to trade entries with other workers."""
-
-
-class _Open(NamedTuple):
-    """One structure's instances that the quick proofs left unanswered."""
-
-    prover: Prover
-    split: Split | None
-    instances: Ints
+_PROGRESS_SECONDS = 0.05
+_CLASSES_A_TRIP = 64
 
 
 class Engine:
@@ -41,10 +30,14 @@ class Engine:
         self, options: Options, cache: SharedCache, context_type: type[Context] = Context
     ) -> None:
         self.on_progress: Callable[[int], None] | None = None
-        """Told how many instances of the batch are answered, after each that needed a solver."""
+        """Told now and then, during a slow batch, how many of its instances are answered."""
         self._context = context_type(options, cache)
         self._provers = Provers(self._context)
+        self._planner = Planner(STEPS, self._context)
+        self._codes = {step: code for code, step in enumerate(STEPS)}
+        self._labels = [(step.name, step.source) for step in STEPS]
         self._audit_rng: np.random.Generator | None = None
+        self._answered, self._next_progress = 0, 0.0
 
     @property
     def epsilon(self) -> float:
@@ -56,15 +49,17 @@ class Engine:
 
     def answer(self, batch: Batch) -> Answers:
         context = self._context
-        context.start_clock()
-        sheet = Worksheet(batch, context.options.forbid_below)
+        context.start_batch()
+        sheet = Worksheet(batch, context.options.forbid_below, self._labels)
+        waiting = self._by_class(sheet)
         context.lap("preparation")
-        if still_open := list(self._try_quick_proofs(sheet)):
-            try:
-                self._answer_the_rest(sheet, still_open)
-            finally:
-                context.cache.flush()
-                context.lap("cache_exchange")
+        self._answered, self._next_progress = 0, context.now + _PROGRESS_SECONDS
+        try:
+            while waiting:
+                waiting = self._take_turns(sheet, waiting)
+        finally:
+            context.cache.flush()
+            context.lap("cache_exchange")
         if context.options.audit:
             self._audit_rng = self._audit_rng or np.random.default_rng()
             audit(sheet, self._provers, context, self._audit_rng)
@@ -87,83 +82,67 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _try_quick_proofs(self, sheet: Worksheet) -> Iterator[_Open]:
-        """Answer what compiled code can from what this worker already holds."""
-        options = self._context.options
+    def _by_class(self, sheet: Worksheet) -> list[tuple[Prover, Ints]]:
+        found: dict[Prover, list[Ints]] = {}
         for definition, instances in sheet.groups:
-            prover = self._provers.of(definition.equivalence_class)
-            if options.scheme == "auto":
-                instances = prover.prove_in_closed_form(sheet, instances)
-            instances = prover.prove_until_miss(sheet, instances)
             if len(instances):
-                split = prover.split(definition.canonical_relax) if options.decompose else None
-                yield _Open(prover, split, instances)
+                prover = self._provers.of(definition.equivalence_class)
+                found.setdefault(prover, []).append(instances)
+        return [
+            (prover, runs[0] if len(runs) == 1 else np.concatenate(runs))
+            for prover, runs in found.items()
+        ]
 
-    def _answer_the_rest(self, sheet: Worksheet, still_open: list[_Open]) -> None:
-        self._exchange(still_open)
-        exchanged = time.monotonic()
-        answered = len(sheet.step) - sum(len(item.instances) for item in still_open)
-        for position, (prover, split, instances) in enumerate(still_open):
-            answered += len(instances)
-            while len(instances := prover.prove_until_miss(sheet, instances)):
-                solves = self._context.solves
-                self._answer_miss(sheet, int(instances[0]), prover, split)
-                instances = instances[1:]
-                if self._context.solves > solves:
-                    self._context.counters.solver_instances += 1
-                    if self.on_progress:
-                        self.on_progress(answered - len(instances))
-                if time.monotonic() - exchanged > _EXCHANGE_SECONDS:
-                    self._exchange(still_open[position : position + 1])
-                    exchanged = time.monotonic()
+    def _take_turns(
+        self, sheet: Worksheet, waiting: list[tuple[Prover, Ints]]
+    ) -> list[tuple[Prover, Ints]]:
+        """Give each class one turn, with one trip to the shared cache for many. Return the rest."""
+        rest, missed, due = [], [], self._context.now + _PROGRESS_SECONDS
+        for prover, instances in waiting:
+            prover.waiting = len(instances)
+            plan = self._planner.plan(prover)
+            if len(instances) > plan.size:
+                rest.append((prover, instances[plan.size :]))
+            left = self._try(plan.at_hand, plan, prover, sheet, instances[: plan.size])
+            if len(left):
+                missed.append((prover, plan, left))
+            else:
+                self._provers.weigh(prover)
+            if plan.trial or len(missed) >= _CLASSES_A_TRIP or self._context.now > due:
+                self._finish_turns(sheet, missed)
+                missed, due = [], self._context.now + _PROGRESS_SECONDS
+        self._finish_turns(sheet, missed)
+        return rest
 
-    def _exchange(self, still_open: list[_Open]) -> None:
-        if self._context.options.scheme == "none":
-            return
-        parts = [part for item in still_open if item.split for part in item.split.parts]
-        of_parts = [self._provers.of(part.equivalence_class) for part in parts]
-        self._provers.exchange([item.prover for item in still_open] + of_parts)
+    def _finish_turns(self, sheet: Worksheet, missed: list[tuple[Prover, Plan, Ints]]) -> None:
+        context = self._context
+        exchange([prover for prover, _, _ in missed], context)
+        for prover, plan, instances in missed:
+            instances = self._try(plan.cached + plan.search, plan, prover, sheet, instances)
+            for position in range(len(instances)):
+                exchange([prover], context)
+                steps, solves = plan.cached * (position > 0) + plan.dear, context.solves
+                self._try(steps, plan, prover, sheet, instances[position : position + 1])
+                context.counters.solver_instances += context.solves > solves
+            self._provers.weigh(prover)
 
-    def _answer_miss(
-        self, sheet: Worksheet, instance: int, prover: Prover, split: Split | None
-    ) -> None:
-        """Answer one instance that no single entry proves."""
-        scores, y = sheet.view(instance)
-        auto = self._context.options.scheme == "auto"
-        if prover.known_infeasible(scores):
-            sheet.mark_infeasible(instance, steps.ENTRY)
-        elif self.epsilon and (loss := prover.approximate(scores, y, self.epsilon)) < np.inf:
-            sheet.step[instance], sheet.status[instance] = steps.CLOSE_ENTRY, APPROXIMATE
-            sheet.loss_bound[instance] = loss
-        elif auto and prover.prove_on_second_try(scores, y):
-            sheet.step[instance] = steps.CLOSED_FORM
-        elif auto and prover.prove_by_combination(scores, y):
-            sheet.step[instance] = steps.COMBINATION
-        elif split and self._prove_by_parts(prover, split, scores, y):
-            sheet.step[instance] = steps.PARTS
-        else:
-            _record(sheet, instance, self._provers.solve(prover, scores))
-
-    def _prove_by_parts(self, prover: Prover, split: Split, scores: Floats, y: Flags) -> bool:
-        if not prover.worth_trying("parts"):
-            return False
-        began = time.perf_counter()
-        whole = prover.equivalence_class
-        proved = prove_by_parts(whole, split, scores, y, self._provers, self._context)
-        self._context.lap("parts")
-        prover.ledger.record("parts", time.perf_counter() - began, proved)
-        return proved
-
-
-def _record(sheet: Worksheet, instance: int, outcome: Outcome) -> None:
-    if outcome.status == "infeasible":
-        sheet.mark_infeasible(instance, steps.SOLVED)
-    elif outcome.y is None:
-        sheet.mark_empty(instance, UNSOLVED, outcome.error)
-    else:
-        sheet.view(instance)[1][:] = outcome.y
-        if outcome.status == "optimal":
-            sheet.step[instance] = steps.SOLVED
-        else:
-            sheet.status[instance], sheet.errors[instance] = UNSOLVED, str(outcome.error)
-            sheet.loss_bound[instance] = outcome.bound - outcome.value
+    def _try(
+        self, steps: Steps, plan: Plan, prover: Prover, sheet: Worksheet, instances: Ints
+    ) -> Ints:
+        """Run the steps in order, each on what the last one left. Return what is left."""
+        context = self._context
+        for step in steps:
+            if not (tried := len(instances)):
+                break
+            sheet.step[instances], began = self._codes[step], context.now
+            instances = prover.own(step).answer(sheet, instances)
+            context.lap(step.timed_as or step.name, tried)
+            seconds, answered = context.now - began, tried - len(instances)
+            seconds = prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)
+            if step is plan.trial:
+                self._planner.note_trial(step, seconds)
+            self._answered += answered
+        if self.on_progress and context.now > self._next_progress:
+            self._next_progress = context.now + _PROGRESS_SECONDS
+            self.on_progress(self._answered)
+        return instances

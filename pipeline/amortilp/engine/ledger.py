@@ -1,46 +1,91 @@
-"""What each optional step has cost and saved, so that `auto` can back off from the wasteful."""
+"""What each step has cost and answered, from which `auto` orders and skips the steps."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
-_EXPLORATION = 0.03
-"""The share of solver time that a step may waste, which lets it show that it has begun to pay."""
+EXPLORATION = 0.03
+"""The share of time that a step may waste, which lets it show that it has begun to pay."""
+
+_ENOUGH = 8
+"""A class goes by all classes until a step has seen this many of its own instances."""
+
+_MEMORY = 512
+"""An account is halved when it has seen this many instances, so that prices follow the scores."""
 
 
-@dataclass
+@dataclass(slots=True)
 class _Account:
     seconds: float = 0.0
-    solves_saved: int = 0
+    tried: float = 0.0
+    answered: float = 0.0
+
+    def add(self, seconds: float, tried: int, answered: int) -> None:
+        keep = 0.5 if self.tried > _MEMORY else 1.0
+        self.seconds = keep * self.seconds + seconds
+        self.tried = keep * self.tried + tried
+        self.answered = keep * self.answered + answered
 
 
 class Ledger:
-    """One class's accounts. Each entry is also made in `overall`, the ledger of all classes."""
+    """One class's accounts. Each sum also goes to `overall`, in seconds for a unit of `size`.
 
-    def __init__(self, overall: "Ledger | None" = None) -> None:
-        self._overall = overall
-        self._accounts: defaultdict[str, _Account] = defaultdict(_Account)
+    A step that leads sees every instance, and one that follows sees only the hard ones, so each
+    step has an account for either place.
+
+    Attributes:
+        seconds, answered: What the class's instances have cost in all steps, and their number.
+    """
+
+    def __init__(self, overall: "Ledger | None" = None, size: int = 1) -> None:
+        self.seconds = 0.0
+        self.answered = 0
+        self._overall = overall or self
+        self._size = size
+        self._accounts: dict[tuple[str, bool], _Account] = {}
         self._warm: set[str] = set()
-        self._solves = 0
-        self._solver_seconds = 0.0
+        self._margin_seconds = 0.0
+        self._margin_hits = 0
 
-    def record(self, step: str, seconds: float, solves_saved: int = 0) -> None:
-        overall = self._overall or self
-        if seconds and step not in overall._warm:
-            overall._warm.add(step)
-            seconds = 0.0  # A step's first use pays for imports and compilation, which never recur.
-        for ledger in {self, overall}:
-            ledger._accounts[step].seconds += seconds
-            ledger._accounts[step].solves_saved += solves_saved
+    @property
+    def seconds_each(self) -> float | None:
+        """What an instance has cost on average, here or else in other classes of this size."""
+        if self.answered:
+            return self.seconds / self.answered
+        overall = self._overall
+        return overall.seconds / overall.answered * self._size if overall.answered else None
 
-    def record_solve(self, seconds: float) -> None:
-        for ledger in {self, self._overall or self}:
-            ledger._solves += 1
-            ledger._solver_seconds += seconds
+    def record(self, step: str, seconds: float, tried: int, answered: int, led: bool) -> float:
+        """Enter a step's work, and return the seconds that counted."""
+        overall = self._overall
+        self.answered += answered
+        overall.answered += answered
+        if step not in overall._warm:
+            overall._warm.add(step)  # Its first use pays for imports and compiling, never again.
+            return 0.0
+        for ledger, cost in (self, seconds), (overall, seconds / self._size):
+            ledger.seconds += cost
+            account = ledger._accounts.get((step, led))
+            if account is None:
+                account = ledger._accounts[step, led] = _Account()
+            account.add(cost, tried, answered)
+        return seconds
 
-    def pays(self, step: str) -> bool:
-        """Whether `step` has saved about what it cost. A class with no solves yet goes by all."""
-        if self._solves == 0:
-            return self._overall is None or self._overall.pays(step)
-        account = self._accounts[step]
-        saved = account.solves_saved / self._solves + _EXPLORATION
-        return account.seconds <= saved * self._solver_seconds
+    def price(self, step: str) -> float | None:
+        """The seconds that `step` takes for each answer, failures included. None if untried."""
+        for key in (step, True), (step, False):
+            account, size = self._accounts.get(key), 1
+            if account is None or account.tried < _ENOUGH:
+                account, size = self._overall._accounts.get(key), self._size
+            if account is not None:
+                return size * account.seconds / (account.answered + 0.25)
+        return None
+
+    def charge_margins(self, seconds: float) -> None:
+        self._margin_seconds += seconds
+
+    def credit_margins(self, hits: int) -> None:
+        self._margin_hits += hits
+
+    def margins_pay(self) -> bool:
+        """Whether the class's entries have saved about what their margins cost."""
+        saved = self._margin_hits * self.seconds / max(self.answered - self._margin_hits, 1)
+        return self._margin_seconds <= saved + EXPLORATION * self.seconds

@@ -1,13 +1,22 @@
 """A batch while it is being answered: checked scores on the way in, columns on the way out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from amortilp.arrays import Codes, Flags, Floats, Ints
 from amortilp.compiled import kernel
-from amortilp.engine import steps
-from amortilp.engine.batch import INFEASIBLE, INVALID, SOURCES, STATUSES, Answers, Batch
+from amortilp.engine.batch import (
+    INFEASIBLE,
+    INVALID,
+    NO_SOURCE,
+    OPTIMAL,
+    SOURCES,
+    STATUSES,
+    UNSOLVED,
+    Answers,
+    Batch,
+)
 from amortilp.engine.counters import Counters
 from amortilp.model.structure import Definition, definition_of
 from amortilp.proofs.tolerance import MAX_SCORE
@@ -16,15 +25,20 @@ from amortilp.proofs.tolerance import MAX_SCORE
 class Worksheet:
     """`scores` are to be maximised, with −inf for a mask; `chosen` holds each `y` beside them.
 
-    An instance counts as optimal unless it is marked otherwise.
+    An instance counts as optimal, and as proved, unless it is marked otherwise. `step` indexes
+    `labels`, which has the name and the source of each step.
     """
 
-    def __init__(self, batch: Batch, forbid_below: float | None) -> None:
+    def __init__(
+        self, batch: Batch, forbid_below: float | None, labels: Sequence[tuple[str, str]]
+    ) -> None:
         self.offsets = np.require(batch.offsets, np.int64, ["C", "W"])
         self.scores = self._given = np.require(batch.scores, np.float64, ["C", "W"])
         self.chosen = np.zeros(len(self.scores), np.bool_)
         self.step = np.zeros(len(batch), np.int8)
         self.status = np.zeros(len(batch), np.int8)
+        self.trusted = np.zeros(len(batch), np.bool_)
+        self.labels = labels
         self.loss_bound = np.full(len(batch), np.nan)
         self.errors: dict[int, str] = {}
         self._without_solution = np.zeros(len(batch), np.bool_)
@@ -39,6 +53,14 @@ class Worksheet:
         if forbid_below is not None:
             self.scores = np.where(self.scores < forbid_below, -np.inf, self.scores)
 
+    @property
+    def arrays(self) -> tuple[Ints, Floats, Flags]:
+        """What a kernel needs to find each instance's scores and the place for its solution."""
+        return self.offsets, self.scores, self.chosen
+
+    def definition_of(self, instance: int) -> Definition:
+        return definition_of(self._batch.structures[self._batch.structure_index[instance]])
+
     def view(self, instance: int) -> tuple[Floats, Flags]:
         """An instance's scores, and the place for its solution."""
         start, end = self.offsets[instance], self.offsets[instance + 1]
@@ -50,30 +72,35 @@ class Worksheet:
         if error is not None:
             self.errors[instance] = error
 
-    def mark_infeasible(self, instance: int, step: int) -> None:
-        self.mark_empty(instance, INFEASIBLE)
-        self.step[instance] = step
+    def mark_infeasible(self, instances: int | Ints) -> None:
+        self.status[instances], self._without_solution[instances] = INFEASIBLE, True
 
     def finish(self, counters: Counters) -> Answers:
         n_instances = len(self.step)
         offsets, objective = np.zeros(n_instances + 1, np.int64), np.empty(n_instances)
         selected = np.flatnonzero(self.chosen)
         _collect(self.offsets, self._given, self._without_solution, selected, offsets, objective)
-        self._count(counters)
-        source = steps.SOURCE_OF_STEP[self.step]
+        step = np.where(self.status < UNSOLVED, self.step, len(self.labels))
+        self._count(step, counters)
+        source = np.array([*(SOURCES.index(s) for _, s in self.labels), NO_SOURCE], np.int8)[step]
         selected = selected[: offsets[-1]]
         return Answers(
             self.status, source, objective, self.loss_bound, offsets, selected, self.errors
         )
 
-    def _count(self, counters: Counters) -> None:
-        counters.instances += len(self.step)
+    def _count(self, step: Codes, counters: Counters) -> None:
+        counters.instances += len(step)
         for status, count in _tally(self.status):
             counters.by_status[STATUSES[status]] += count
-        for step, count in _tally(self.step):
-            if step != steps.NO_STEP:
-                counters.by_step[steps.NAMES[step]] += count
-                counters.by_source[SOURCES[steps.SOURCE_OF_STEP[step]]] += count
+            counters.proved += count * (status in (OPTIMAL, INFEASIBLE))
+        for code, count in _tally(step):
+            if code < len(self.labels):
+                name, source = self.labels[code]
+                counters.by_step[name] += count
+                counters.by_source[source] += count
+        statuses = self.status[self.trusted].tolist()
+        trusted = statuses.count(OPTIMAL) + statuses.count(INFEASIBLE)
+        counters.proved, counters.trusted = counters.proved - trusted, counters.trusted + trusted
 
     def _group_by_structure(self) -> Iterator[tuple[Definition, Ints]]:
         """Each structure in use, with those of its instances that have one score a variable."""

@@ -8,7 +8,8 @@ from amortilp.engine.context import Context
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
 
-_COST_IN_SOLVES = {"solver": 1.0, "margin_solve": 1.0, "combination": 0.5}
+_SECONDS = {"solver": 5e-3, "margin_solve": 5e-3, "combination": 2e-3, "warm_lp": 1e-3}
+_SECONDS |= {"long_cases": 2e-3, "cases": 3e-5, "closed_form": 5e-6}
 
 
 class _FixedCosts(Context):
@@ -18,9 +19,8 @@ class _FixedCosts(Context):
     solution is right, but a seeded learner must get the same one on every run.
     """
 
-    def lap(self, step: str) -> float:
-        super().lap(step)
-        return _COST_IN_SOLVES.get(step, 0.0)
+    def cost_of(self, step: str, instances: int, seconds: float) -> float:
+        return instances * _SECONDS.get(step, 0.0)
 
 
 @contextmanager

@@ -38,9 +38,10 @@ class EquivalenceClass:
 
     def allows(self, y: Flags) -> bool:
         """Whether the 0-1 vector `y` is feasible, lazy rows included."""
+        from amortilp.model.activity import holds
         from amortilp.model.cycles import closes_cycle
 
-        return self.rows.hold_for(y) and not (
+        return holds(self.rows, y) and not (
             self.has_lazy_rows
             and closes_cycle(self.forest, y, np.empty(self.forest.n_nodes, np.int64))
         )

@@ -7,7 +7,7 @@ import numpy as np
 from amortilp.arrays import Flags, Floats, Ints, take_runs
 
 ROW_TOLERANCE = 1e-9
-"""A row holds when its activity is within this much of its bounds."""
+"""A row holds when its exact sum is within this much of its bounds."""
 
 
 class Rows(NamedTuple):
@@ -42,9 +42,3 @@ class Rows(NamedTuple):
         """`A y`, each row summed in the order of its terms."""
         terms = self.coefficients * y[self.indices]
         return np.bincount(self.row_of_term(), terms, self.n_rows).astype(np.float64, copy=False)
-
-    def hold_for(self, y: Flags) -> bool:
-        """Whether the 0-1 vector `y` is feasible."""
-        activity = self.activity(y)
-        holds = (activity >= self.lower - ROW_TOLERANCE) & (activity <= self.upper + ROW_TOLERANCE)
-        return bool(holds.all())

@@ -1,81 +1,98 @@
-"""Local best and closed-form decomposition: the proofs that need neither cache nor solver."""
+"""Local best and closed-form decomposition: the proofs that need only groups and multipliers."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from amortilp.arrays import Codes, Flags, Floats, Ints
-from amortilp.compiled import kernel
+from amortilp.arrays import Flags, Floats, Ints
+from amortilp.compiled import inner, kernel, unsigned
+from amortilp.model.activity import NO_ROW, first_broken, sums_exactly
+from amortilp.model.canonical import EquivalenceClass
 from amortilp.model.rows import Rows
+from amortilp.proofs.columns import Columns, columns_of
 from amortilp.proofs.groups import Groups, choose_best, value_of
-from amortilp.proofs.multipliers import MULTIPLIER, STEP, adjust_scores, duality_gap, first_step
-from amortilp.proofs.search import Search, measure, settle
+from amortilp.proofs.multipliers import ACTIVITY, adjust_scores, duality_gap
+from amortilp.proofs.relaxation import Relaxation
 from amortilp.proofs.tolerance import PROOF_TOLERANCE, scale_of
 
-NO_PROOF, LOCAL_BEST, CLOSED_FORM = range(3)
 
+class ClosedForm(NamedTuple):
+    """A class, ready for these proofs.
 
-@kernel
-def prove(
-    groups: Groups, coupling: Rows, search: Search, rounds: int, scores: Floats, y: Flags
-) -> int:
-    """Look for the optimum with every coupling row relaxed. Leave it in `y` and name the proof.
-
-    No feasible solution beats the best assignment under the groups alone, so if that is feasible
-    it is optimal. Otherwise the broken rows are priced into the scores, for up to `rounds` rounds,
-    until the best assignment is feasible and `duality_gap` certifies it, from the original scores.
+    Attributes:
+        columns: The coupling rows again.
+        rounds_off: Whether adding up a row can round. If so, `rows` judge each answer exactly.
+        adjusted, duals: Room for the scores with the rows priced in, and for the multipliers.
     """
-    adjusted, duals = search.adjusted, search.duals
-    value = choose_best(groups, scores, y)
-    if value == -np.inf:
-        return NO_PROOF
-    if measure(coupling, search, y):
-        return LOCAL_BEST
-    scale = scale_of(scores, value)
-    first = first_step(scores, scale)
-    duals[MULTIPLIER, :] = duals[STEP, :] = 0.0
-    adjust_scores(coupling, scores, duals, adjusted)
-    while rounds > 0:
-        rounds = settle(groups, coupling, search, y, first, PROOF_TOLERANCE * scale, rounds)
-        adjust_scores(coupling, scores, duals, adjusted)
-        if not np.isfinite(choose_best(groups, adjusted, y)):
-            break
-        if measure(coupling, search, y):
-            value = value_of(scores, y)
-            scale = scale_of(scores, value)
-            if value > -np.inf and duality_gap(coupling, duals, scale) <= PROOF_TOLERANCE * scale:
-                return CLOSED_FORM
-    return NO_PROOF
+
+    groups: Groups
+    coupling: Rows
+    columns: Columns
+    rows: Rows
+    rounds_off: bool
+    adjusted: Floats
+    duals: Floats
+
+
+def closed_form_of(equivalence_class: EquivalenceClass, relaxation: Relaxation) -> ClosedForm:
+    n_vars, rows = equivalence_class.n_vars, equivalence_class.rows
+    groups, coupling, _ = relaxation
+    room = np.empty(n_vars), np.empty((3, coupling.n_rows))
+    return ClosedForm(groups, coupling, columns_of(n_vars, coupling), rows, _rounds(rows), *room)
 
 
 @kernel
-def prove_each(
-    groups: Groups,
-    coupling: Rows,
-    search: Search,
-    rounds: int,
-    instances: Ints,
-    offsets: Ints,
-    scores: Floats,
-    chosen: Flags,
-    proofs: Codes,
+def _rounds(rows: Rows) -> bool:
+    return not sums_exactly(rows.coefficients)
+
+
+@inner
+def local_best_proves(form: ClosedForm, scores: Floats, y: Flags) -> bool:
+    """Set `y` to the best assignment under the groups alone. If it is feasible, it is optimal."""
+    return choose_best(form.groups, scores, y) > -np.inf and measure(form, y)
+
+
+@kernel
+def prove_each_local_best(
+    form: ClosedForm, instances: Ints, offsets: Ints, scores: Floats, chosen: Flags, left: Ints
 ) -> int:
-    """`prove` these instances of a batch. Move those left to the front, and count them."""
+    """`local_best_proves` for these instances of a batch. List those `left`, and count them."""
     n_left = 0
     for instance in instances:
         start, end = offsets[instance], offsets[instance + 1]
-        own_scores, y = scores[start:end], chosen[start:end]
-        proofs[instance] = prove(groups, coupling, search, rounds, own_scores, y)
-        if proofs[instance] == NO_PROOF:
-            instances[n_left] = instance
-            n_left += 1
+        left[n_left] = instance
+        n_left += not local_best_proves(form, scores[start:end], chosen[start:end])
     return n_left
 
 
-def with_ties_broken(groups: Groups, scores: Floats) -> Floats:
-    """Scores so little higher that whatever `prove` finds optimal for them is so for `scores` too.
+@inner
+def multipliers_prove(form: ClosedForm, scores: Floats, y: Flags) -> bool:
+    """Set `y` to the best assignment once the multipliers in `form.duals` are priced in.
 
-    Among tied optima the multipliers swing for ever between assignments that are each infeasible.
-    Rounding at most doubles a nudge, so together they use one more proof's share of the tolerance.
+    It is optimal if it is feasible and `duality_gap` is within the tolerance. Everything is
+    computed afresh from the original scores, so the multipliers may come from anywhere.
     """
-    ceiling = choose_best(groups, scores, np.empty(len(scores), np.bool_))
-    largest = PROOF_TOLERANCE * scale_of(scores, ceiling) / (2 * len(scores) + 2)
-    return scores + largest * np.random.default_rng(0).random(len(scores))
+    adjust_scores(form.coupling, scores, form.duals, form.adjusted)
+    if not (np.isfinite(choose_best(form.groups, form.adjusted, y)) and measure(form, y)):
+        return False
+    value = value_of(scores, y)
+    scale = scale_of(scores, value)
+    return (
+        value > -np.inf and duality_gap(form.coupling, form.duals, scale) <= PROOF_TOLERANCE * scale
+    )
+
+
+@inner
+def measure(form: ClosedForm, y: Flags) -> bool:
+    """Record the coupling rows' activities under `y`, which respects the groups. Is it feasible?"""
+    activity, (starts, rows, coefficients) = form.duals[ACTIVITY], form.columns
+    for row in range(len(activity)):
+        activity[row] = 0.0
+    for variable in range(len(y)):
+        if y[variable]:
+            for term in range(unsigned(starts[variable]), unsigned(starts[variable + 1])):
+                activity[unsigned(rows[term])] += coefficients[term]
+    feasible, lower, upper = True, form.coupling.lower, form.coupling.upper
+    for row in range(len(activity)):
+        feasible &= (activity[row] >= lower[row]) & (activity[row] <= upper[row])
+    return feasible and not (form.rounds_off and first_broken(form.rows, y) != NO_ROW)

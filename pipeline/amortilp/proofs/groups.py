@@ -6,7 +6,8 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import kernel, unsigned
-from amortilp.model.rows import ROW_TOLERANCE, Rows
+from amortilp.model.activity import widened
+from amortilp.model.rows import Rows
 
 NO_GROUP = -1
 _UNDECIDED = -2
@@ -55,7 +56,7 @@ def _rank_rows(rows: Rows, group_of: Ints, rank: Ints) -> None:
     """Rank each row as a group, 0 if it is none, and mark the variables that a row forces to 0."""
     for row in range(len(rank)):
         start, end = rows.indptr[row], rows.indptr[row + 1]
-        lower, upper = rows.lower[row] - ROW_TOLERANCE, rows.upper[row] + ROW_TOLERANCE
+        lower, upper = widened(rows.lower[row], -1), widened(rows.upper[row], 1)
         least, most = np.inf, -np.inf
         for weight in rows.coefficients[start:end]:
             least, most = min(least, weight), max(most, weight)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
-from amortilp.compiled import kernel
+from amortilp.compiled import inner, kernel
 from amortilp.proofs.groups import Groups, value_of
 from amortilp.proofs.tolerance import PROOF_TOLERANCE, ROUNDING, TOLERANCE, scale_of
 
@@ -90,16 +90,16 @@ def load_solution(entries: Entries, solution: int, y: Flags) -> None:
         y[entries.selected[position]] = True
 
 
-@kernel
-def find_proof(groups: Groups, entries: Entries, cap: float, scores: Floats, y: Flags) -> bool:
-    """Whether any entry proves its solution optimal for `scores`. If so, it is left in `y`.
+@inner
+def find_proof(groups: Groups, entries: Entries, cap: float, scores: Floats, y: Flags) -> int:
+    """An entry that proves its solution optimal for `scores`, which is left in `y`; or `END`.
 
     Only the highest-scoring cached solution can be optimal, or one that ties with it. Margins
     count up to `cap`: with no groups and a cap of 0, the test is Theorem 1.
     """
     best = best_solution(entries, scores)
     if best == END:
-        return False
+        return END
     scale = scale_of(scores, entries.values[best])
     for solution in range(entries.n_solutions):
         if entries.values[solution] < entries.values[best] - TOLERANCE * scale:
@@ -109,13 +109,13 @@ def find_proof(groups: Groups, entries: Entries, cap: float, scores: Floats, y: 
         while entry != END:
             allowed = min(entries.margins[entry], cap) + PROOF_TOLERANCE * scale
             if regret(groups, scores, entries.scores[entry], y, allowed) <= allowed:
-                return True
+                return entry
             entry = entries.older[entry]
-    return False
+    return END
 
 
 @kernel
-def prove_until_miss(
+def find_each_proof(
     groups: Groups,
     entries: Entries,
     cap: float,
@@ -123,10 +123,12 @@ def prove_until_miss(
     offsets: Ints,
     scores: Floats,
     chosen: Flags,
+    found: Ints,
 ) -> int:
-    """`find_proof` for these instances of a batch, in turn. Count those before the first miss."""
+    """`find_proof` for these instances of a batch, into `found`. Count those that are proved."""
+    hits = 0
     for position in range(len(instances)):
         start, end = offsets[instances[position]], offsets[instances[position] + 1]
-        if not find_proof(groups, entries, cap, scores[start:end], chosen[start:end]):
-            return position
-    return len(instances)
+        found[position] = find_proof(groups, entries, cap, scores[start:end], chosen[start:end])
+        hits += found[position] != END
+    return hits

@@ -12,7 +12,7 @@ from amortilp.proofs.tightening import tighten
 
 
 class Relaxation(NamedTuple):
-    """`y` is feasible just when it respects `groups` and satisfies `coupling`, with no tolerance.
+    """Every feasible `y` respects `groups` and satisfies `coupling`, with no tolerance.
 
     `allowed` flags the variables that are in a group; the constraints force the others to 0.
     """

@@ -8,21 +8,19 @@ such as `x + y − 2z ≥ 0` for "z needs both x and y", which allows many such 
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
-from amortilp.compiled import kernel
-from amortilp.model.rows import ROW_TOLERANCE, Rows
-
-_EXACT_SUMS = 2.0**52
-"""Whole numbers whose sizes add up to less than this are summed without rounding."""
+from amortilp.compiled import inner, kernel
+from amortilp.model.activity import sums_exactly, widened
+from amortilp.model.rows import Rows
 
 _MAX_PREMISES = 3
 """Spelling an implication out repeats its premises in every clause, so there must be few."""
 
 
 def tighten(rows: Rows, wanted: Flags, allowed: Flags) -> Rows:
-    """Rows that a `y` within the `allowed` variables satisfies just when it does the `wanted` ones.
+    """Rows that a `y` within the `allowed` variables satisfies if it does the `wanted` ones.
 
-    The row tolerance is folded into the new bounds, which therefore hold exactly or not at all.
-    Rows of whole numbers get whole bounds and lose the sides that cannot be broken.
+    The row tolerance is folded into the new bounds. Rows of whole numbers get whole bounds, lose
+    the sides that cannot be broken, and allow no more than before. Other bounds round outward.
     """
     n_terms = len(rows.indices)
     most_rows, most_terms = 2 * n_terms + rows.n_rows, (2 * _MAX_PREMISES + 2) * n_terms
@@ -57,21 +55,21 @@ def _tighten(
             if allowed[rows.indices[term]]:
                 variables[size], weights[size] = rows.indices[term], rows.coefficients[term]
                 size += 1
-        lower, upper = rows.lower[row] - ROW_TOLERANCE, rows.upper[row] + ROW_TOLERANCE
+        lower, upper = widened(rows.lower[row], -1), widened(rows.upper[row], 1)
         n_rows = _add_row(variables[:size], weights[:size], lower, upper, out, n_rows)
     return n_rows
 
 
-@kernel
+@inner
 def _add_row(
     variables: Ints, weights: Floats, lower: float, upper: float, out: Rows, n_rows: int
 ) -> int:
     """Append the tight form of one row to `out`, and return how many rows that then has."""
-    least, most, largest, whole = 0.0, 0.0, 0.0, True
+    least, most, largest = 0.0, 0.0, 0.0
     for weight in weights:
         least, most = least + min(weight, 0.0), most + max(weight, 0.0)
-        largest, whole = max(largest, abs(weight)), whole and weight == np.floor(weight)
-    if whole and most - least < _EXACT_SUMS:
+        largest = max(largest, abs(weight))
+    if sums_exactly(weights):
         lower, upper = np.ceil(lower), np.floor(upper)
         for sign, excess in ((1.0, most - upper), (-1.0, lower - least)):
             if excess > 0 and _is_implication(weights, excess):
@@ -81,6 +79,8 @@ def _add_row(
             elif excess > 0:
                 continue
             lower, upper = (lower, np.inf) if sign > 0 else (-np.inf, upper)
+    else:
+        lower, upper = np.nextafter(lower, -np.inf), np.nextafter(upper, np.inf)
     if lower == -np.inf and upper == np.inf:
         return n_rows
     start = out.indptr[n_rows]
@@ -91,7 +91,7 @@ def _add_row(
     return n_rows + 1
 
 
-@kernel
+@inner
 def _is_implication(weights: Floats, excess: float) -> bool:
     """Whether one side of a row says "if every premise is on, every other term is off".
 
@@ -108,7 +108,7 @@ def _is_implication(weights: Floats, excess: float) -> bool:
     return 0 < n_premises <= _MAX_PREMISES and 0 <= room < smallest
 
 
-@kernel
+@inner
 def _add_clauses(
     variables: Ints, weights: Floats, sign: float, excess: float, out: Rows, n_rows: int
 ) -> int:
@@ -131,7 +131,7 @@ def _add_clauses(
     return n_rows
 
 
-@kernel
+@inner
 def _add_clipped(
     variables: Ints, weights: Floats, sign: float, excess: float, out: Rows, row: int
 ) -> int:
@@ -143,7 +143,7 @@ def _add_clipped(
     return _end_row(out, row, start + len(weights), excess)
 
 
-@kernel
+@inner
 def _end_row(out: Rows, row: int, end: int, excess: float) -> int:
     """Bound the terms just written at `excess` below the most that they can add up to."""
     most = 0.0

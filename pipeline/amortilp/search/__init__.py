@@ -1,1 +1,1 @@
-"""What only proposes. Nothing here is trusted."""
+"""What only proposes. Nothing here counts until a function in `proofs` has checked it."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from amortilp.arrays import Floats, offsets_of
 from amortilp.model.rows import Rows
+from amortilp.proofs.tolerance import ROUNDING
 
 _MAX_WHOLE = 1e5
 """Rows of whole numbers up to this size need no slack."""
@@ -39,9 +40,10 @@ def condition(rows: Rows) -> Conditioned | None:
     row_of, n_rows = rows.row_of_term(), rows.n_rows
     most = np.bincount(row_of, np.maximum(rows.coefficients, 0), n_rows)
     least = np.bincount(row_of, np.minimum(rows.coefficients, 0), n_rows)
+    doubt = (np.diff(rows.indptr) + 2) * ROUNDING * (most - least)
     lower = np.where(rows.lower > least, rows.lower, -np.inf)
     upper = np.where(rows.upper < most, rows.upper, np.inf)
-    if ((lower > most) | (upper < least)).any():
+    if ((lower > most + doubt) | (upper < least - doubt)).any():
         return None
     binding = np.flatnonzero((lower > -np.inf) | (upper < np.inf))
     rows = rows._replace(lower=lower, upper=upper).take(binding)

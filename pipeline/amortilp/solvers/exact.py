@@ -10,8 +10,8 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats
 from amortilp.errors import SolverError
+from amortilp.model.activity import NO_ROW, first_broken, side_broken
 from amortilp.model.canonical import EquivalenceClass
-from amortilp.model.rows import ROW_TOLERANCE
 from amortilp.proofs.groups import best_rival, choose_best
 from amortilp.proofs.relaxation import Relaxation, relaxation_of
 from amortilp.proofs.tightening import tighten
@@ -173,14 +173,12 @@ class ExactSolver:
     def _repair(self, scores: Floats, y: Flags) -> Cut | None:
         """None if `y` is feasible. Otherwise a cut that excludes it and no feasible solution."""
         rows = self._class.rows
-        activity = rows.activity(y)
-        over, under = activity > rows.upper + ROW_TOLERANCE, activity < rows.lower - ROW_TOLERANCE
-        if not (over.any() or under.any()):
+        row = first_broken(rows, y)
+        if row == NO_ROW:
             masked = np.flatnonzero(y & (scores == -np.inf))
             return Cut(masked[:1], masked[:0]) if len(masked) else None
-        row = (over | under).argmax()
-        terms = slice(rows.indptr[row], rows.indptr[row + 1])
-        variables, pushes = rows.indices[terms], (rows.coefficients[terms] > 0) == over[row]
+        terms, over = slice(rows.indptr[row], rows.indptr[row + 1]), side_broken(rows, row, y) > 0
+        variables, pushes = rows.indices[terms], (rows.coefficients[terms] > 0) == over
         return Cut(variables[pushes & y[variables]], variables[~pushes & ~y[variables]])
 
 

@@ -3,6 +3,7 @@ import pulp
 import pytest
 
 from amortilp import InputError
+from amortilp.model.activity import holds
 from amortilp.model.mps_lp.reader import ModelReader
 from amortilp.model.structure import definition_of
 
@@ -43,7 +44,7 @@ def read(text):
 
 def feasible(model):
     rows = definition_of(model.structure).rows
-    return [y for y in [(0, 0), (0, 1), (1, 0), (1, 1)] if rows.hold_for(np.array(y, bool))]
+    return [y for y in [(0, 0), (0, 1), (1, 0), (1, 1)] if holds(rows, np.array(y, bool))]
 
 
 @pytest.mark.parametrize(("text", "sense"), [(MPS, "min"), (LP, "max")])

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pytest
 
 from amortilp import InputError
+from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 from amortilp.tasks.evaluation import hold_out
 from amortilp.tasks.loading import load_task
@@ -43,7 +44,7 @@ def test_the_rows_allow_exactly_the_well_typed_relations():
     for first, second, link in product(range(3), repeat=3):
         y = np.eye(3, dtype=bool)[[first, second, link]].ravel()
         head, tail = (second, first) if link == 2 else (first, second)
-        assert rows.hold_for(y) == (link == 0 or (head != 0 and tail == 0))
+        assert holds(rows, y) == (link == 0 or (head != 0 and tail == 0))
 
 
 def test_rows_that_leave_the_first_four_entities_are_marked_relax():

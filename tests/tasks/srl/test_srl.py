@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from amortilp import InputError
+from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 from amortilp.tasks.loading import load_task
 from amortilp.tasks.srl import training
@@ -75,8 +76,8 @@ def test_the_rows_allow_exactly_what_the_rules_do():
             and all(role[2:] in roles[:i] for i, role in enumerate(roles) if role.startswith("C-"))
         )
         y = np.eye(len(labels), dtype=bool)[list(choice)].ravel()
-        assert firm.hold_for(y) == general
-        assert rows.hold_for(y) == (general and "ARG2" not in roles)
+        assert holds(firm, y) == general
+        assert holds(rows, y) == (general and "ARG2" not in roles)
 
 
 def test_overlaps_are_the_largest_sets_that_share_a_word():

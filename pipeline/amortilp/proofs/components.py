@@ -1,4 +1,4 @@
-"""The independent parts that a class falls into once its `relax` rows are set aside."""
+"""The independent components that a class falls into once its `relax` rows are set aside."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from amortilp.proofs.tightening import tighten
 
 
 @dataclass(frozen=True)
-class Part:
+class Component:
     """Some of a class's variables, and the class that they form by themselves."""
 
     variables: Ints
@@ -22,11 +22,11 @@ class Part:
 
 @dataclass(frozen=True)
 class Split:
-    """Variables in no part are bound only by `groups`, and are answered in closed form."""
+    """Variables in no component are bound only by `groups`, and are answered in closed form."""
 
     relaxed: Rows
     groups: Groups
-    parts: list[Part]
+    components: list[Component]
 
 
 def split(equivalence_class: EquivalenceClass, relax: Flags) -> Split | None:
@@ -35,21 +35,21 @@ def split(equivalence_class: EquivalenceClass, relax: Flags) -> Split | None:
     kept = rows.take(np.flatnonzero(~relax))
     if n_vars == 0 or (kept.indptr[1:] == kept.indptr[:-1]).any():
         return None
-    component = _components(n_vars, kept)
-    if not relax.any() and component.max() == 0:
+    label_of = _labels(n_vars, kept)
+    if not relax.any() and label_of.max() == 0:
         return None
     groups, coupling, _ = relaxation_of(EquivalenceClass(n_vars, kept))
-    component_of_row = component[kept.indices[kept.indptr[:-1]]]
-    parts = [
-        _part(
-            np.flatnonzero(component == label), kept.take(np.flatnonzero(component_of_row == label))
+    label_of_row = label_of[kept.indices[kept.indptr[:-1]]]
+    components = [
+        _component(
+            np.flatnonzero(label_of == label), kept.take(np.flatnonzero(label_of_row == label))
         )
-        for label in np.unique(component[coupling.indices])
+        for label in np.unique(label_of[coupling.indices])
     ]
-    return Split(tighten(rows, relax, np.ones(n_vars, np.bool_)), groups, parts)
+    return Split(tighten(rows, relax, np.ones(n_vars, np.bool_)), groups, components)
 
 
-def _components(n_vars: int, rows: Rows) -> Ints:
+def _labels(n_vars: int, rows: Rows) -> Ints:
     """A label for each variable, shared by those that rows connect."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -59,6 +59,6 @@ def _components(n_vars: int, rows: Rows) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
-def _part(variables: Ints, rows: Rows) -> Part:
+def _component(variables: Ints, rows: Rows) -> Component:
     renumbered = rows._replace(indices=np.searchsorted(variables, rows.indices))
-    return Part(variables, canonicalize(len(variables), renumbered)[0])
+    return Component(variables, canonicalize(len(variables), renumbered)[0])

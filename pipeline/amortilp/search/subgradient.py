@@ -10,28 +10,30 @@ from typing import NamedTuple
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
-from amortilp.compiled import kernel, unsigned
+from amortilp.compiled import inner, kernel, unsigned
 from amortilp.model.rows import Rows
-from amortilp.proofs.groups import Groups
-from amortilp.proofs.multipliers import ACTIVITY, MULTIPLIER, direction_of, step_multiplier
+from amortilp.proofs.closed_form import ClosedForm, local_best_proves, multipliers_prove
+from amortilp.proofs.groups import Groups, value_of
+from amortilp.proofs.multipliers import ACTIVITY, MULTIPLIER, STEP
+from amortilp.proofs.tolerance import PROOF_TOLERANCE, scale_of
+from amortilp.search.stepping import direction_of, first_step, step_multiplier
 
 
 class Search(NamedTuple):
     """What a class keeps for its searches.
 
     Attributes:
-        starts, rows, coefficients: The coupling rows, a column for each variable.
+        starts, rows, coefficients, adjusted, duals: Those of its `ClosedForm`.
         group_of: Each variable's group.
-        adjusted, duals: The scores with the rows priced in, and the multipliers behind them.
         unsettled, stale: Queues of rows and of groups.
     """
 
     starts: Ints
     rows: Ints
     coefficients: Floats
-    group_of: Ints
     adjusted: Floats
     duals: Floats
+    group_of: Ints
     unsettled: Ints
     stale: Ints
 
@@ -40,64 +42,60 @@ ITEM, IS_QUEUED = range(2)
 """The lines of a queue: its items, and a flag for each thing that could be one."""
 
 
-def search_of(n_vars: int, groups: Groups, coupling: Rows) -> Search:
-    n_terms = len(coupling.indices)
-    search = Search(
-        starts=np.zeros(n_vars + 2, np.int64),
-        rows=np.empty(n_terms, np.int64),
-        coefficients=np.empty(n_terms),
-        group_of=np.empty(n_vars, np.int64),
-        adjusted=np.empty(n_vars),
-        duals=np.empty((3, coupling.n_rows)),
-        unsettled=np.zeros((2, coupling.n_rows + 1), np.int64),
-        stale=np.zeros((2, len(groups.indptr)), np.int64),
-    )
-    _index(groups, coupling, search)
-    return search
+def search_of(form: ClosedForm) -> Search:
+    group_of = np.empty(len(form.adjusted), np.int64)
+    group_of[form.groups.members] = form.groups.group_of_member()
+    unsettled = np.zeros((2, form.coupling.n_rows + 1), np.int64)
+    stale = np.zeros((2, len(form.groups.indptr)), np.int64)
+    return Search(*form.columns, form.adjusted, form.duals, group_of, unsettled, stale)
 
 
 @kernel
-def _index(groups: Groups, coupling: Rows, search: Search) -> None:
-    for group in range(len(groups.indptr) - 1):
-        for variable in groups.members[groups.indptr[group] : groups.indptr[group + 1]]:
-            search.group_of[variable] = group
-    # A counting sort. Each start is held one place on, and advances as its column fills.
-    starts = search.starts
-    for variable in coupling.indices:
-        starts[variable + 2] += 1
-    for place in range(1, len(starts)):
-        starts[place] += starts[place - 1]
-    for row in range(len(coupling.lower)):
-        for term in range(coupling.indptr[row], coupling.indptr[row + 1]):
-            place = starts[coupling.indices[term] + 1]
-            search.rows[place], search.coefficients[place] = row, coupling.coefficients[term]
-            starts[coupling.indices[term] + 1] += 1
+def prove_each(
+    form: ClosedForm,
+    search: Search,
+    rounds: int,
+    instances: Ints,
+    offsets: Ints,
+    scores: Floats,
+    chosen: Flags,
+    left: Ints,
+) -> int:
+    """`_prove` these instances of a batch. List those `left`, and count them."""
+    n_left = 0
+    for instance in instances:
+        start, end = offsets[instance], offsets[instance + 1]
+        left[n_left] = instance
+        n_left += not _prove(form, search, rounds, scores[start:end], chosen[start:end])
+    return n_left
 
 
-@kernel
-def measure(coupling: Rows, search: Search, y: Flags) -> bool:
-    """`measure_rows`, from only the columns that `y` selects. The sums round the same way."""
-    activity = search.duals[ACTIVITY]
-    for row in range(len(activity)):
-        activity[row] = 0.0
-    for variable in range(len(y)):
-        if y[variable]:
-            start, end = unsigned(search.starts[variable]), unsigned(search.starts[variable + 1])
-            for term in range(start, end):
-                activity[unsigned(search.rows[term])] += search.coefficients[term]
-    feasible = True
-    for row in range(len(activity)):
-        feasible &= (activity[row] >= coupling.lower[row]) & (activity[row] <= coupling.upper[row])
-    return feasible
+@inner
+def _prove(form: ClosedForm, search: Search, rounds: int, scores: Floats, y: Flags) -> bool:
+    """Price the broken rows into the scores, for up to `rounds` rounds, until that is a proof."""
+    if local_best_proves(form, scores, y):
+        return True
+    scale = scale_of(scores, value_of(scores, y))
+    first = first_step(scores, scale)
+    for row in range(len(form.coupling.lower)):
+        search.duals[MULTIPLIER, row] = search.duals[STEP, row] = 0.0
+    for variable in range(len(scores)):
+        search.adjusted[variable] = scores[variable]
+    while rounds > 0:
+        tolerance = PROOF_TOLERANCE * scale
+        rounds = settle(form.groups, form.coupling, search, y, first, tolerance, rounds)
+        if multipliers_prove(form, scores, y):
+            return True
+    return False
 
 
-@kernel
+@inner
 def settle(
     groups: Groups,
     coupling: Rows,
     search: Search,
     y: Flags,
-    first_step: float,
+    first: float,
     tolerance: float,
     rounds: int,
 ) -> int:
@@ -111,7 +109,7 @@ def settle(
     n_rows, _ = _drop_settled(coupling, search, n_rows)
     while rounds > 0:
         rounds -= 1
-        n_groups = _step(coupling, search, n_rows, first_step)
+        n_groups = _step(coupling, search, n_rows, first)
         n_rows = _choose_again(groups, search, y, n_groups, n_rows)
         n_rows, gap = _drop_settled(coupling, search, n_rows)
         if gap <= tolerance:
@@ -119,13 +117,13 @@ def settle(
     return rounds
 
 
-@kernel
-def _step(coupling: Rows, search: Search, n_rows: int, first_step: float) -> int:
+@inner
+def _step(coupling: Rows, search: Search, n_rows: int, first: float) -> int:
     """Move each unsettled row's multiplier. Queue the groups that it touches, and count them."""
     n_groups = 0
     for position in range(n_rows):
         row = unsigned(search.unsettled[ITEM, position])
-        change = step_multiplier(coupling, search.duals, row, first_step)
+        change = step_multiplier(coupling, search.duals, row, first)
         for term in range(unsigned(coupling.indptr[row]), unsigned(coupling.indptr[row + 1])):
             variable = unsigned(coupling.indices[term])
             search.adjusted[variable] -= change * coupling.coefficients[term]
@@ -133,7 +131,7 @@ def _step(coupling: Rows, search: Search, n_rows: int, first_step: float) -> int
     return n_groups
 
 
-@kernel
+@inner
 def _choose_again(groups: Groups, search: Search, y: Flags, n_groups: int, n_rows: int) -> int:
     """Give each stale group its best member. Queue the rows that this changes, and count all."""
     for position in range(n_groups):
@@ -153,7 +151,7 @@ def _choose_again(groups: Groups, search: Search, y: Flags, n_groups: int, n_row
     return n_rows
 
 
-@kernel
+@inner
 def _flip(search: Search, y: Flags, variable: int, n_rows: int) -> int:
     y[variable] = not y[variable]
     sign = 1.0 if y[variable] else -1.0
@@ -163,7 +161,7 @@ def _flip(search: Search, y: Flags, variable: int, n_rows: int) -> int:
     return n_rows
 
 
-@kernel
+@inner
 def _drop_settled(coupling: Rows, search: Search, n_rows: int) -> tuple[int, float]:
     """Keep the rows whose multipliers would move. Return their count and the gap that they leave.
 
@@ -182,7 +180,7 @@ def _drop_settled(coupling: Rows, search: Search, n_rows: int) -> tuple[int, flo
     return n_kept, gap
 
 
-@kernel
+@inner
 def _enqueue(queue: Ints, length: int, item: int) -> int:
     """Append `item` unless it is there, and return the length. It has no branch to mispredict."""
     queue[ITEM, unsigned(length)] = item
