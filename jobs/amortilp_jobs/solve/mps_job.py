@@ -92,7 +92,7 @@ def _new_reader() -> "ModelReader":
 
 
 def _read(reader: "ModelReader", file: File, name: str) -> "Model":
-    text = read_text(file.location)
+    text = read_text(file.location, limit=reader.MAX_CHARACTERS)
     try:
         return reader.read(text, plain_suffix(file.name))
     except InputError as error:

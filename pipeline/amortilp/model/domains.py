@@ -26,13 +26,9 @@ def with_domains(rows: Rows, domains: Domains) -> Rows:
     Raises:
         InputError: A variable can take some other value.
     """
-    lower = np.where(domains.integer, np.ceil(domains.lower - ROW_TOLERANCE), domains.lower)
-    upper = np.where(domains.integer, np.floor(domains.upper + ROW_TOLERANCE), domains.upper)
-    empty = lower > upper
-    fixed = (lower == upper) & ((lower == 0) | (lower == 1))
-    binary = domains.integer & (lower == 0) & (upper == 1)
-    _refuse(domains, np.flatnonzero(~(empty | fixed | binary)))
-    variables = np.flatnonzero(~binary)
+    _refuse(domains, np.flatnonzero(~is_zero_one(domains)))
+    lower, upper = _attained(domains)
+    empty, variables = lower > upper, np.flatnonzero(lower >= upper)
     # No 0-1 variable equals 2, which makes the structure infeasible, as the model is.
     values = np.where(empty, 2.0, np.abs(lower))[variables]
     return Rows(
@@ -42,6 +38,19 @@ def with_domains(rows: Rows, domains: Domains) -> Rows:
         np.concatenate([rows.lower, values]),
         np.concatenate([rows.upper, values]),
     )
+
+
+def is_zero_one(domains: Domains) -> Flags:
+    """Whether each variable can take no value but 0 and 1."""
+    lower, upper = _attained(domains)
+    fixed = (lower == upper) & ((lower == 0) | (lower == 1))
+    return (lower > upper) | fixed | (domains.integer & (lower == 0) & (upper == 1))
+
+
+def _attained(domains: Domains) -> tuple[Floats, Floats]:
+    lower = np.where(domains.integer, np.ceil(domains.lower - ROW_TOLERANCE), domains.lower)
+    upper = np.where(domains.integer, np.floor(domains.upper + ROW_TOLERANCE), domains.upper)
+    return lower, upper
 
 
 def _refuse(domains: Domains, variables: np.ndarray) -> None:

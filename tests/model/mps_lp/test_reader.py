@@ -130,7 +130,7 @@ def test_a_huge_cost_stays_finite():
         (MPS.replace("weight             1.5", "weight"), "line 8 must hold"),
         (MPS.replace("1.5", "1,5"), "1,5"),
         (FIXED.replace("1.5", "1,5"), "line 8: '1,5' must be a number"),
-        (FIXED.replace("    3", "3D+01"), "line 8: '3D.01' must be a number"),
+        (FIXED.replace("    3", "3X+01"), "line 8: '3X.01' must be a number"),
         (MPS.replace("ENDATA", "QSECTION cost\n bread wine 1\nENDATA"), "quadratic"),
         (MPS.replace("ENDATA", "CSECTION k 0 QUAD\n bread\n wine\nENDATA"), "."),
         (MPS.replace("ENDATA\n", ""), "cannot read it as MPS"),

@@ -8,17 +8,21 @@ import hashlib
 import math
 import re
 import tempfile
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import highspy
 import numpy as np
+from scipy.sparse import csc_array, csr_array
 
-from amortilp.arrays import Floats, offsets_of
+from amortilp.arrays import Floats
 from amortilp.errors import InputError
 from amortilp.model.domains import Domains, with_domains
-from amortilp.model.mps_lp import mps_checks
+from amortilp.model.mps_lp import lp, mps
+from amortilp.model.mps_lp.auxiliary import Program, without_auxiliaries
+from amortilp.model.mps_lp.names import revealed
 from amortilp.model.rows import Rows
 from amortilp.model.structure import Structure
 
@@ -31,7 +35,7 @@ _OPTIONS = {
     "infinite_cost": math.inf,
     "infinite_bound": math.inf,
 }
-_HARMLESS = re.compile("coefficients are summed|with spaces|inconsistent bounds")
+_HARMLESS = re.compile("coefficients are summed|inconsistent bounds")
 _TINY = re.compile(r"matrix.*\|value")
 _STRUCTURES_KEPT = 256
 
@@ -48,19 +52,25 @@ class Model:
 class ModelReader:
     """Models with the same constraints and names get the same `Structure` object."""
 
+    MAX_CHARACTERS = 50_000_000
+    """Of a file. HiGHS needs some tens of bytes for each."""
+
     def __init__(self) -> None:
         self._structures: dict[bytes, Structure] = {}
 
     def read(self, text: str, suffix: str) -> Model:
         """The model in a file's text. `suffix` is `.mps` or `.lp`."""
         text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a model copied from a web page.
-        lp, sense = _parse_mps(text) if suffix == ".mps" else (_parse(text, suffix)[0], None)
-        sense = sense or ("max" if lp.sense_ == highspy.ObjSense.kMaximize else "min")
-        domains, scores = _domains(lp), np.array(lp.col_cost_, np.float64)
-        if not np.isfinite(scores).all() or not math.isfinite(lp.offset_):
+        program, sense = _read_mps(text) if suffix == ".mps" else _read_lp(text)
+        if not np.isfinite(program.scores).all() or not math.isfinite(program.constant):
             raise InputError("the objective has an infinite coefficient: fix the variable instead")
-        structure = self._structure(with_domains(_rows(lp), domains), domains, sense)
-        return Model(structure, scores, lp.offset_)
+        program = without_auxiliaries(program)
+        if not len(program.scores):
+            raise InputError("it holds no 0-1 variables: declare them binary")
+        matrix, domains = program.matrix, program.domains
+        rows = Rows(matrix.indptr, matrix.indices, matrix.data, program.lower, program.upper)
+        structure = self._structure(with_domains(rows, domains), domains, sense)
+        return Model(structure, program.scores, program.constant)
 
     def _structure(self, rows: Rows, domains: Domains, sense: str) -> Structure:
         heading = repr((domains.names, sense, rows.n_rows)).encode()
@@ -74,20 +84,24 @@ class ModelReader:
         return self._structures[key]
 
 
-def _parse_mps(text: str) -> tuple[Any, str | None]:
-    """HiGHS's linear program, and the sense if the file declares one."""
-    text = mps_checks.hide_keywords(text)
-    sense = mps_checks.declared_sense(text)
-    lp, warnings = _parse(text, ".mps")
-    if any("with spaces" in warning for warning in warnings):
-        mps_checks.check_fixed_numbers(text)
-    else:
-        mps_checks.check_columns(text)
-    return lp, sense
+def _read_mps(text: str) -> tuple[Program, str]:
+    program, sense = _parse(mps.respelled(text), ".mps")
+    return replace(program, constant=program.constant * mps.constant_sign(text)), sense
 
 
-def _parse(text: str, suffix: str) -> tuple[Any, list[str]]:
-    """HiGHS's linear program, and its harmless warnings."""
+def _read_lp(text: str) -> tuple[Program, str]:
+    respelled = lp.respelled(text)
+    try:
+        program, sense = _parse(respelled, ".lp")
+    except InputError:
+        lp.refuse_other_dialects(text)
+        program, sense = _parse(lp.with_odd_names_disguised(respelled), ".lp")
+    lp.check_bounded_names(text, program)
+    return replace(program, constant=program.constant + lp.commented_constant(text)), sense
+
+
+def _parse(text: str, suffix: str) -> tuple[Program, str]:
+    """What HiGHS reads, and its sense."""
     highs, log = highspy.Highs(), []
     for option, value in _OPTIONS.items():
         highs.setOptionValue(option, value)
@@ -100,13 +114,13 @@ def _parse(text: str, suffix: str) -> tuple[Any, list[str]]:
     if errors or status == highspy.HighsStatus.kError:
         form = "MPS" if suffix == ".mps" else "CPLEX's LP format"
         raise InputError(f"HiGHS cannot read it as {form}: {errors[0] if errors else status.name}")
-    warnings = [_tidy(line, path) for line in log if line.startswith("WARNING")]
-    _refuse_changes(warnings)
+    _refuse_changes([_tidy(line, path) for line in log if line.startswith("WARNING")])
     if highs.getHessianNumNz():
         raise InputError("the objective is quadratic: give each product a 0-1 variable of its own")
     if not highs.getNumCol():
         raise InputError("it holds no variables")
-    return highs.getLp(), warnings
+    read = highs.getLp()
+    return _program(read), "max" if read.sense_ == highspy.ObjSense.kMaximize else "min"
 
 
 def _refuse_changes(warnings: list[str]) -> None:
@@ -122,32 +136,29 @@ def _refuse_changes(warnings: list[str]) -> None:
 
 def _tidy(message: str, path: Path) -> str:
     """A message of HiGHS on one line, without its drawing of the place or our temporary name."""
-    lines = mps_checks.show_keywords(message).partition(":")[2].strip().splitlines()
+    lines = revealed(message).partition(":")[2].strip().splitlines()
     place = re.search(rf"{re.escape(str(path))}:(\d+)", message)
     hints = [line.partition("= help:")[2].strip() for line in lines if "= help:" in line]
     said = "; ".join([lines[0].replace(str(path), "the file"), *hints])
     return f"line {place[1]}: {said}" if place else said
 
 
-def _domains(lp: Any) -> Domains:
-    names, kinds = list(map(mps_checks.show_keywords, lp.col_names_)), highspy.HighsVarType
-    types = list(lp.integrality_) or [kinds.kContinuous] * len(names)
+def _domains(read: Any) -> Domains:
+    names, kinds = list(map(revealed, read.col_names_)), highspy.HighsVarType
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f"the name {name} can be read in two ways: rename the variable")
+    types = list(read.integrality_) or [kinds.kContinuous] * len(names)
     for name, kind in zip(names, types, strict=True):
         if kind not in (kinds.kContinuous, kinds.kInteger):
             raise InputError(f"the variable {name} is semi-continuous: declare it binary")
     integer = np.array([kind == kinds.kInteger for kind in types])
-    return Domains(names, np.array(lp.col_lower_), np.array(lp.col_upper_), integer)
+    return Domains(names, np.array(read.col_lower_), np.array(read.col_upper_), integer)
 
 
-def _rows(lp: Any) -> Rows:
-    matrix = lp.a_matrix_
-    starts, values = np.array(matrix.start_, np.int64), np.array(matrix.value_, np.float64)
-    outer = np.arange(len(starts) - 1).repeat(np.diff(starts))
-    inner = np.array(matrix.index_, np.int64)
-    by_column = matrix.format_ == highspy.MatrixFormat.kColwise
-    row, column = (inner, outer) if by_column else (outer, inner)
-    order = row.argsort(kind="stable")
-    indptr = offsets_of(np.bincount(row, minlength=lp.num_row_))
-    return Rows(
-        indptr, column[order], values[order], np.array(lp.row_lower_), np.array(lp.row_upper_)
-    )
+def _program(read: Any) -> Program:
+    given, shape = read.a_matrix_, (read.num_row_, read.num_col_)
+    form = csc_array if given.format_ == highspy.MatrixFormat.kColwise else csr_array
+    matrix = form((given.value_, given.index_, given.start_), shape, np.float64).tocsr()
+    lower, upper, scores = map(np.array, (read.row_lower_, read.row_upper_, read.col_cost_))
+    return Program(matrix, lower, upper, _domains(read), scores, read.offset_)
