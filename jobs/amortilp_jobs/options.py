@@ -52,6 +52,12 @@ Quiet = Annotated[
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what OUT holds for another input or task.")
 ]
+DryRun = Annotated[
+    bool, Option("--dry-run", help="Say what would be kept, made and displaced, and write nothing.")
+]
+Redo = Annotated[
+    bool, Option("--redo", help="Make finished parts again. The old ones move to OUT/_replaced.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 Scheme = Annotated[
@@ -127,9 +133,13 @@ def run_settings(
     namespace: Namespace = DEFAULT_NAMESPACE,
     quiet: Quiet = False,
     overwrite: Overwrite = False,
+    dry_run: DryRun = False,
+    redo: Redo = False,
 ) -> RunSettings:
     share = None if shard is None else Share.parse(shard)
-    return RunSettings(workers, scheduler, share, cache or None, namespace, quiet, overwrite)
+    return RunSettings(
+        workers, scheduler, share, cache or None, namespace, quiet, overwrite, dry_run, redo
+    )
 
 
 def option_groups(**builders: Command) -> Callable[[Command], Command]:

@@ -12,6 +12,14 @@ class InputError(AmortilpError, ValueError):
     """A structure, a score, a file or an option cannot be used as it is."""
 
 
+class ReadError(InputError):
+    """A disk or a store failed to give a file's bytes. It says nothing about their content."""
+
+
+class ChangedError(AmortilpError):
+    """What a running job was planned for is no longer so, and all its other work would fail too."""
+
+
 class StorageError(AmortilpError, OSError):
     """A remote store fails or refuses a request. It says nothing about the file that was meant."""
 

@@ -61,7 +61,7 @@ def solve(capsys, corpus, out):
 
 
 def snapshot(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_the_output_has_the_contracts_columns_and_every_tool_reads_it(solve, rows, out):
@@ -149,7 +149,7 @@ def test_scores_changed_behind_an_unchanged_size_and_date_are_solved_anew(solve,
     write(shard, rows[3:], **plain)
     os.utime(shard, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert shard.stat().st_size == before.st_size
-    assert "Removed 1 part " in solve().stderr
+    assert "Moved 1 part " in solve().stdout
     assert_solved(out, rows)
 
 

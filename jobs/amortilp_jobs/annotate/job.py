@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from amortilp.corpus.writer import CorpusWriter, add_batch, remove_shard
-from amortilp.errors import check_choice
+from amortilp.corpus.writer import CorpusWriter, add_batch
+from amortilp.errors import ChangedError, check_choice
 from amortilp.files.compression import refuse_pipe
+from amortilp.files.content import content_digest
 from amortilp.files.lines import check_encoding
 from amortilp.files.location import Location
 from amortilp.tasks.loading import load_task, model_digest
@@ -30,11 +31,11 @@ from amortilp.text.formats import READERS
 from amortilp.text.parser import DEFAULT_PIPELINE, Located, Parser, pipeline_version
 from amortilp.text.passage import Passage, Reading, at_most
 from amortilp.text.sentence import Sentence
-from amortilp_jobs.annotate.plan import chunks_of, find_excerpts
+from amortilp_jobs.annotate.plan import chunks_of, find_excerpts, is_raw
+from amortilp_jobs.output.earlier import Earlier
+from amortilp_jobs.output.parts import INSTANCES
 from amortilp_jobs.runner.bundles import bundle_identity
 from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
-
-INSTANCES = "_instances"
 
 # The engine's cost is per class per batch, so it gets many sentences at once. The parser takes
 # them in smaller steps, to keep the progress bar moving.
@@ -76,8 +77,17 @@ class Models:
             identity += f" {bundle_identity(Location.of(self.pipeline).files())}"
         return identity
 
+    def pipeline_digest(self) -> str:
+        """As `pipeline_identity`, but a folder counts by its content, wherever it lies."""
+        if Path(self.pipeline).is_absolute():
+            files = Location.of(self.pipeline).files()
+            return " ".join(f"{file.name} {content_digest(file)}" for file in files)
+        return self.pipeline_identity()
+
     def load_task(self) -> TextTask:
-        return load_task(self.task, self.model, self.scorer_code and self.scorer_code.load())
+        return load_task(
+            self.task, self.model, self.scorer_code.load() if self.scorer_code else None
+        )
 
     def load_parser(self) -> Parser:
         # The model for relations reads no syntax, but a user's scorer may.
@@ -85,7 +95,7 @@ class Models:
 
 
 class AnnotateJob(Job):
-    kind = "annotate"
+    kind, file_column, reads_all_to_plan = "annotate", "file", True
 
     def __init__(
         self, text: str, reading: Reading, models: Models, format: str, keep_instances: bool
@@ -100,11 +110,12 @@ class AnnotateJob(Job):
         self._reading, self._models = reading, models.anchored()
         self._format, self._keep_instances = format, keep_instances
 
-    def plan(self) -> Plan:
+    def plan(self, earlier: Earlier) -> Plan:
         models = self._models
+        self._model_digest = model_digest(models.task, models.model, models.scorer_code)
         settings = {
             "task": models.task,
-            "model": model_digest(models.task, models.model, models.scorer_code),
+            "model": self._model_digest,
             "reading": {
                 name: value for name, value in asdict(self._reading).items() if value != ()
             },
@@ -112,9 +123,20 @@ class AnnotateJob(Job):
         }
         schema = annotated_schema(models.load_task().schema)
         excerpts = find_excerpts(self.source, self._reading)
-        if any(not (excerpt.error or READERS[excerpt.format].parsed) for excerpt in excerpts):
+        self._pipeline_digest = ""
+        if any(map(is_raw, excerpts)):
             settings["pipeline"] = models.pipeline_identity()
-        return Plan(chunks_of(excerpts), schema, settings, "bytes", self._format)
+            self._pipeline_digest = models.pipeline_digest()
+        return Plan(
+            chunks_of(excerpts, earlier, self._pipeline_digest),
+            schema,
+            settings,
+            "bytes",
+            self._format,
+            lasting_settings={"pipeline": None},
+            unread={each.file.name: str(each.error) for each in excerpts if each.unread},
+            keeps_instances=self._keep_instances,
+        )
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.Table]:
         with ExitStack() as stack:
@@ -126,8 +148,16 @@ class AnnotateJob(Job):
             for batch in batched(self._parsed(chunk, workspace), _characters, _BATCH_CHARACTERS):
                 yield self._annotated(batch, corpus, workspace)
 
-    def forget(self, out: Location, part: str) -> None:
-        remove_shard(out / INSTANCES, part)
+    def check_unchanged(self) -> None:
+        models = self._models
+        same = model_digest(models.task, models.model, models.scorer_code) == self._model_digest
+        if not same or (
+            self._pipeline_digest and self._pipeline_digest != models.pipeline_digest()
+        ):
+            raise ChangedError(
+                "the model, the scorer or the pipeline has changed since the job was planned, or "
+                "differs on this worker; run the job again"
+            )
 
     @cached_property
     def _task(self) -> TextTask:

@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from amortilp.corpus.formats import is_damage
 from amortilp.errors import InputError
 from amortilp.files.compression import plain_suffix
 from amortilp.files.location import File, Location
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
 from amortilp.text.formats import READERS, format_of
 from amortilp.text.passage import DocumentFile, Reading
+from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
 from amortilp_jobs.runner.job import Chunk
 
@@ -44,8 +46,14 @@ def find_excerpts(source: Location, reading: Reading) -> list[Excerpt]:
     return excerpts
 
 
-def chunks_of(excerpts: list[Excerpt]) -> list[Chunk]:
-    return [_chunk(bundle) for bundle in bundles(excerpts, lambda e: e.file.name, _share)]
+def chunks_of(excerpts: list[Excerpt], earlier: Earlier, pipeline: str) -> list[Chunk]:
+    """`pipeline` is a digest of the parser, on which only the chunks with raw text depend."""
+    found = bundles(excerpts, lambda excerpt: excerpt.file.name, _share, earlier.bundles)
+    return [_chunk(bundle, pipeline if any(map(is_raw, bundle)) else "") for bundle in found]
+
+
+def is_raw(excerpt: Excerpt) -> bool:
+    return not (excerpt.error or READERS[excerpt.format].parsed)
 
 
 def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
@@ -53,14 +61,14 @@ def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
         format = format_of(DocumentFile(file.location, file.name, reading), alone)
         return excerpts_of(file, format, reading) if format else []
     except (InputError, OSError) as error:
-        return [Excerpt(file, "", 0, error=str(error))]
+        return [Excerpt(file, "", 0, error=str(error), unread=not is_damage(error))]
 
 
 def _share(excerpt: Excerpt) -> float:
     return (excerpt.size + _FILE_BYTES) / EXCERPT_BYTES if excerpt.is_whole else 1.0
 
 
-def _chunk(bundle: list[Excerpt]) -> Chunk:
+def _chunk(bundle: list[Excerpt], pipeline: str) -> Chunk:
     first, files = bundle[0], [excerpt.file for excerpt in bundle]
     name = bundle_name(files)
     if not first.is_whole:
@@ -68,7 +76,8 @@ def _chunk(bundle: list[Excerpt]) -> Chunk:
     # A file can become readable with no change to its stamp, as when a mount comes back.
     failed = sum(excerpt.error is not None for excerpt in bundle)
     identity = f"{bundle_identity(files)}-{first.stop}-{failed}"
-    return Chunk(name, identity, sum(excerpt.size for excerpt in bundle), bundle)
+    size, extent = sum(excerpt.size for excerpt in bundle), f"{first.stop} {failed} {pipeline}"
+    return Chunk(name, identity, size, bundle, files=files, extent=extent)
 
 
 def _some(names: list[str]) -> str:

@@ -1,6 +1,6 @@
 """`_manifest.json`: what an output is made from, and which parts make it whole."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from amortilp.corpus.formats import read_json, write_json
@@ -22,7 +22,12 @@ class Expected:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`options` are the solver and the options that affect answers; `settings` are the job's."""
+    """`options` are the solver and the options that affect answers; `settings` are the job's.
+
+    Attributes:
+        bundles: For each part, the names of its files, in a job that gives several to one part.
+        unread: The files that planning could not read.
+    """
 
     kind: str
     input: str
@@ -30,6 +35,8 @@ class Manifest:
     options: dict[str, Any]
     settings: dict[str, Any]
     parts: list[Expected]
+    bundles: dict[str, list[str]] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
 
     @property
     def subject(self) -> str:
@@ -38,7 +45,7 @@ class Manifest:
         return f"{self.input} (--task {task})" if task else self.input
 
     def write(self, out: Location) -> None:
-        write_json(out / MANIFEST, asdict(self))
+        write_json(out / MANIFEST, {**vars(self), "parts": list(map(vars, self.parts))})
 
     @classmethod
     def find(cls, out: Location) -> "Manifest | None":
@@ -46,9 +53,9 @@ class Manifest:
         if data is None:
             return None
         try:
-            parts = [Expected(**part) for part in data["parts"]]
-            head = (data[name] for name in ("kind", "input", "unit", "options", "settings"))
-            return cls(*head, parts=parts)  # type: ignore[misc]
+            known = {name: data[name] for name in cls.__dataclass_fields__ if name in data}
+            known["parts"] = [Expected(**part) for part in data["parts"]]
+            return cls(**known)
         except (KeyError, TypeError):
             return None
 

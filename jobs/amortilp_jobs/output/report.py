@@ -3,14 +3,18 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import amortilp
 from amortilp.corpus.formats import FORMAT, FORMAT_KEY, map_files, read_json, write_json
 from amortilp.engine.counters import Counters
 from amortilp.files.location import Location
+from amortilp_jobs.output.contents import KnownContents
 from amortilp_jobs.output.manifest import Expected, Manifest
-from amortilp_jobs.output.parts import ForeignFile, Receipt, failure_name, read_receipt
+from amortilp_jobs.output.parts import damage_name, failure_name, own_receipt
+from amortilp_jobs.output.receipt import Receipt
+from amortilp_jobs.output.verification import Verification
 
 REPORT = "_report.json"
 FAILED_AUDIT = "_failed-audit.json"
@@ -28,7 +32,11 @@ class Missing:
 
 @dataclass
 class Run:
-    """The latest run, which may have done only some of the parts. An `error` cut it short."""
+    """The latest run, which may have done only some of the parts. An `error` cut it short.
+
+    `parts_kept` includes `parts_restored`, which came back from `_replaced`. `parts_displaced` went
+    there since they answer something else, and `parts_retired` since they were damaged or redone.
+    """
 
     seconds: float
     workers: int
@@ -39,6 +47,10 @@ class Run:
     parts_kept: int
     warnings: list[str]
     error: str | None
+    version: str = "0.1.0"
+    parts_restored: int = 0
+    parts_displaced: int = 0
+    parts_retired: int = 0
 
 
 @dataclass
@@ -52,6 +64,9 @@ class Report:
     missing: list[Missing] = field(default_factory=list)
     failed_audit: str | None = None
     run: Run | None = None
+    versions: Counter[str] = field(default_factory=Counter)
+    solvers: set[str] = field(default_factory=set)
+    verification: Verification | None = None
 
     @classmethod
     def of(
@@ -61,14 +76,17 @@ class Report:
         receipts: Mapping[str, Receipt],
         errors: Mapping[str, str],
     ) -> "Report":
+        """`receipts` are those of the parts that answer the manifest's input."""
         report = cls(manifest)
         for expected in parts:
             report.parts += 1
             receipt = receipts.get(expected.part)
-            if receipt is None or receipt.identity != expected.identity:
+            if receipt is None:
                 error = errors.get(expected.part)
                 report.missing.append(Missing(expected.part, expected.input, error))
                 continue
+            report.versions[receipt.version] += 1
+            report.solvers.add(receipt.options["solver"])
             report.counters.add(receipt.counters)
             report.counts.update(receipt.counts)
             report.inference_steps.update(receipt.inference_steps)
@@ -83,15 +101,19 @@ class Report:
         receipts: Mapping[str, Receipt] | None = None,
         errors: Mapping[str, str] | None = None,
     ) -> "Report":
-        """Look in the folder for whichever receipts and errors are not given."""
+        """Look in the folder for the parts of which no receipt and no error is given."""
         receipts, errors, names = dict(receipts or {}), dict(errors or {}), set(out.names())
-        unknown = [entry.part for entry in manifest.parts if entry.part not in receipts]
-        present = [part for part in unknown if part in names]
-        for receipt in filter(None, map_files(lambda part: _receipt(out, part), present, out)):
-            receipts[receipt.part] = receipt
+        given = receipts.keys() | errors.keys()
+        unknown = {each.part: each.identity for each in manifest.parts if each.part not in given}
+        present = [part for part in unknown if part in names and damage_name(part) not in names]
+        contents = KnownContents(out, names if present else ())
+        for receipt in filter(None, map_files(partial(own_receipt, out), present, out)):
+            identity = unknown[receipt.part]
+            if receipt.identity == identity or contents.confirms(receipt, identity):
+                receipts[receipt.part] = receipt
         for part in unknown:
-            if failure_name(part) in names and (failure := read_json(out / failure_name(part))):
-                errors.setdefault(part, failure["error"])
+            for name in names & {failure_name(part), damage_name(part)}:
+                errors[part] = (read_json(out / name) or {}).get("error", "failed")
         report = cls.of(manifest, manifest.parts, receipts, errors)
         report.failed_audit = failed_audit(out) if FAILED_AUDIT in names else None
         return report
@@ -121,12 +143,14 @@ class Report:
         return 1 if faults or self.missing or self.error else 0
 
     def to_json(self) -> dict[str, Any]:
+        solvers = ", ".join(sorted(self.solvers))
         return {
             FORMAT_KEY: FORMAT,
-            "version": amortilp.__version__,
+            "version": ", ".join(sorted(self.versions)) or amortilp.__version__,
+            "parts_by_version": dict(self.versions),
             "kind": self.manifest.kind,
             "input": self.manifest.input,
-            "options": self.manifest.options,
+            "options": self.manifest.options | ({"solver": solvers} if solvers else {}),
             "complete": not self.missing,
             "parts": self.parts,
             **self.counters.to_json(),
@@ -135,6 +159,7 @@ class Report:
             "problems": self.problems,
             "missing": [asdict(missing) for missing in self.missing],
             "failed_audit": self.failed_audit,
+            "verification": asdict(self.verification) if self.verification else None,
             "run": asdict(self.run) if self.run else None,
         }
 
@@ -147,16 +172,9 @@ def last_run(out: Location) -> Run | None:
     stored = (read_json(out / REPORT) or {}).get("run")
     if not stored or stored["error"]:
         return None
-    return Run(**{name: stored[name] for name in Run.__dataclass_fields__})
+    return Run(**{name: stored[name] for name in Run.__dataclass_fields__ if name in stored})
 
 
 def failed_audit(out: Location) -> str:
     """What the audit that left `FAILED_AUDIT` in this folder found."""
     return str((read_json(out / FAILED_AUDIT) or {}).get("error", "audit failed"))
-
-
-def _receipt(out: Location, part: str) -> Receipt | None:
-    try:
-        return read_receipt(out, part)
-    except ForeignFile:
-        return None

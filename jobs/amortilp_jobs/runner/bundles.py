@@ -10,13 +10,30 @@ T = TypeVar("T")
 
 
 def bundles(
+    items: Sequence[T],
+    name_of: Callable[[T], str],
+    share_of: Callable[[T], float],
+    earlier: Iterable[Sequence[str]] = (),
+) -> list[list[T]]:
+    """Items in groups that make about one chunk. `share_of` is an item's share of one.
+
+    The `earlier` bundles stay as they are while all their items are there, the largest first. So a
+    new file goes into a new part, and the parts of a folder that was away are found again.
+    """
+    free = {name_of(item): place for place, item in enumerate(items) if share_of(item) < 1}
+    kept: list[list[int]] = []
+    for names in sorted(map(list, earlier), key=lambda names: (-len(names), names)):
+        if names and all(name in free for name in names):
+            kept.append([free.pop(name) for name in names])
+    rest = sorted(set(range(len(items))).difference(*kept))
+    new = _fresh_bundles(rest, lambda i: name_of(items[i]), lambda i: share_of(items[i]))
+    return [[items[place] for place in bundle] for bundle in sorted([*kept, *new])]
+
+
+def _fresh_bundles(
     items: Iterable[T], name_of: Callable[[T], str], share_of: Callable[[T], float]
 ) -> Iterator[list[T]]:
-    """Consecutive items that make about one chunk. `share_of` is an item's share of one.
-
-    A hash of an item's name decides whether a bundle ends after it. So adding a file changes only
-    the bundles near it, and a rerun keeps the other parts.
-    """
+    """A hash of an item's name decides whether a bundle ends after it, as in release 1."""
     bundle: list[T] = []
     total = 0.0
     for item in items:

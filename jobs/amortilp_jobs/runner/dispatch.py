@@ -19,8 +19,9 @@ from amortilp.errors import InputError
 from amortilp.files.redaction import redact
 from amortilp_jobs import terminal
 from amortilp_jobs.runner import signals
+from amortilp_jobs.runner.agenda import Assignment
 from amortilp_jobs.runner.cluster import connect
-from amortilp_jobs.runner.session import Assignment, Recipe, Reply, explain
+from amortilp_jobs.runner.session import Recipe, Reply, explain
 from amortilp_jobs.runner.sharing import check_cache_shared, first_fault, marked
 from amortilp_jobs.runner.tracker import Tracker
 from amortilp_jobs.runner.worker import BUNDLE_SECONDS, Order, end_run, run_bundle, unfit

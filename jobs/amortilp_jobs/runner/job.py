@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.counters import Counters
-from amortilp.files.location import Location
+from amortilp.files.content import Span
+from amortilp.files.location import File, Location
+from amortilp_jobs.output.earlier import Earlier
 
 if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
@@ -30,6 +32,9 @@ class Chunk:
         size: The amount of work, in the plan's unit.
         payload: What the job needs to find the input. Small, since the scheduler carries it.
         error: Why the chunk cannot run, if planning found that out.
+        files, spans: The bytes that it is made from: these spans of each file, None for all of it.
+            They decide whether a part is still good when `identity` has changed.
+        extent: Whatever `name` leaves unsaid about which rows of those bytes it answers.
     """
 
     name: str
@@ -37,6 +42,9 @@ class Chunk:
     size: int
     payload: Any = None
     error: str | None = None
+    files: Sequence[File] = ()
+    spans: Sequence[Span | None] = (None,)
+    extent: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,11 @@ class Plan:
     Attributes:
         settings: Whatever else decides the output, as JSON. A change makes every part stale.
         format: `parquet` or `jsonl`.
+        lasting_settings: For settings that can change while the answers do not, such as those made
+            of stamps: what stands in their place when parts are judged by content.
+        unread: The files that a disk or a store failed to give, and the message for each.
+        keeps_instances: Whether each part has its instances in `_instances`.
+        refusal: Why the job may neither make nor displace a part, if it may only keep them.
     """
 
     chunks: Sequence[Chunk]
@@ -53,17 +66,25 @@ class Plan:
     settings: Mapping[str, Any] = field(default_factory=dict)
     unit: str = "instances"
     format: str = "parquet"
+    lasting_settings: Mapping[str, Any] = field(default_factory=dict)
+    unread: Mapping[str, str] = field(default_factory=dict)
+    keeps_instances: bool = False
+    refusal: str | None = None
 
 
 @dataclass
 class Workspace:
-    """A chunk's engine and its accounts. `part` is its part's name, without the suffix."""
+    """A chunk's engine and its accounts. `part` is its part's name, without the suffix.
+
+    `used` is for the job to set: see `Job.digest_of_used`.
+    """
 
     engine: "Engine"
     out: Location
     part: str
     schema: pa.Schema
     on_progress: Callable[[float], None]
+    used: str = ""
     done: float = 0.0
     counters: Counters = field(default_factory=Counters)
     counts: Counter[str] = field(default_factory=Counter)
@@ -104,21 +125,34 @@ class Job(ABC):
 
     It is pickled after `plan()`, so it must be small then. A worker keeps its copy for the whole
     run, and so keeps whatever `run` loads onto it, such as a model.
+
+    Attributes:
+        file_column: The output's column that names a row's file, in a job that bundles files.
+        reads_all_to_plan: If so, learning the content behind release 1's parts costs little more.
     """
 
     kind: ClassVar[str]
+    file_column: ClassVar[str | None] = None
+    reads_all_to_plan: ClassVar[bool] = False
     source: Location
 
     @abstractmethod
-    def plan(self) -> Plan:
+    def plan(self, earlier: Earlier) -> Plan:
         """Look at the input, and raise `InputError` to refuse it before any work."""
 
     @abstractmethod
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch | pa.Table]:
         """The rows of the chunk's part, in the plan's schema. An exception fails it alone."""
 
-    def forget(self, out: Location, part: str) -> None:  # noqa: B027
-        """Remove whatever `run` wrote beside a part that is now stale."""
+    def digest_of_used(self, part: Location) -> str:
+        """A digest, as they are now, of the shared things that this finished part drew on.
+
+        `run` leaves the same digest in `Workspace.used`.
+        """
+        return ""
+
+    def check_unchanged(self) -> None:  # noqa: B027
+        """Raise `ChangedError` if what `run` has loaded may not be what was planned."""
 
     def close(self) -> None:  # noqa: B027
         """Release whatever `run` keeps open between chunks."""

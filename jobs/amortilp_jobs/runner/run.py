@@ -1,7 +1,5 @@
 """The driver: plan a job, keep what is finished, run the rest and report."""
 
-import hashlib
-import json
 import os
 import time
 from collections import Counter
@@ -12,16 +10,18 @@ from typing import NoReturn
 
 import typer
 
+import amortilp
+from amortilp.cache.stores.address import Address
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp.files.location import Location
 from amortilp.files.redaction import redact
 from amortilp_jobs import terminal
-from amortilp_jobs.output.folder import OutputFolder
-from amortilp_jobs.output.manifest import Expected, Manifest
-from amortilp_jobs.output.parts import Receipt, part_name, stem_of
+from amortilp_jobs.output.earlier import Earlier
+from amortilp_jobs.output.lease import leased
 from amortilp_jobs.output.report import Report, Run
 from amortilp_jobs.runner import signals
+from amortilp_jobs.runner.agenda import Agenda, Assignment, draw_up
 from amortilp_jobs.runner.caches import (
     check_cache,
     check_out_of_the_way,
@@ -29,15 +29,14 @@ from amortilp_jobs.runner.caches import (
     prepare_default_cache,
     tidy_cache,
 )
-from amortilp_jobs.runner.job import Job, Plan
-from amortilp_jobs.runner.progress import Progress, amount, displayed
-from amortilp_jobs.runner.session import Assignment, Recipe, Session, explain
+from amortilp_jobs.runner.job import Job
+from amortilp_jobs.runner.preview import opening, preview
+from amortilp_jobs.runner.progress import Progress, displayed
+from amortilp_jobs.runner.resuming import Resumption, resume
+from amortilp_jobs.runner.session import Recipe, Session, explain
 from amortilp_jobs.runner.settings import RunSettings, allotted_cpus
 from amortilp_jobs.runner.summary import summary, warn_of_strangers
 from amortilp_jobs.runner.tracker import Tracker
-
-_CHANGE_NO_ANSWER = ("solver", "time_limit", "audit")
-_NEED_DECOMPOSE = ("rounds", "part_miss")
 
 Execute = Callable[[list[Assignment], Tracker], None]
 
@@ -46,6 +45,10 @@ def run_command(
     job: Job, out: str | os.PathLike[str] | Location, options: Options, settings: RunSettings
 ) -> NoReturn:
     """Run a job as a command does: with a closing summary and an exit status."""
+    if settings.dry_run:
+        agenda, *_ = _prepare(job, Location.of(out), options, settings)
+        terminal.show(preview(resume(job, agenda, Location.of(out), options, settings), agenda))
+        raise typer.Exit
     try:
         report = run_job(job, out, options, settings)
     except signals.Interrupted:
@@ -65,84 +68,71 @@ def run_job(
         AmortilpError: The job is refused. Nothing in `out` has been removed or replaced.
     """
     started, out = time.perf_counter(), Location.of(out)
-    note = (lambda _: None) if settings.quiet else terminal.say
-    _check_apart(job.source, out)
+    agenda, cache, advice = _prepare(job, out, options, settings)
+    with ExitStack() as stack:
+        with _writing(out):
+            share = settings.own_share
+            lease = stack.enter_context(leased(out, agenda.digest, share.index, share.count))
+        resumed = resume(job, agenda, out, options, settings)
+        recipe = Recipe(job, out, lease, agenda.plan.schema, options, cache, settings.namespace)
+        tracker = _work(recipe, agenda, resumed, settings, advice)
+        made, changes = tracker.receipts.values(), resumed.changes
+        run = Run(
+            seconds=time.perf_counter() - started,
+            workers=tracker.workers,
+            cache=str(cache),
+            instances=sum(receipt.counters.instances for receipt in made),
+            counts=dict(sum((Counter(receipt.counts) for receipt in made), Counter[str]())),
+            parts_written=len(made),
+            parts_kept=len(resumed.kept),
+            warnings=[redact(warning) for warning in tracker.warnings],
+            error=tracker.stopped_by,
+            version=amortilp.__version__,
+            parts_restored=len(changes.returning),
+            parts_displaced=len(changes.displaced),
+            parts_retired=len(changes.retired),
+        )
+        return _conclude(recipe, agenda, resumed, tracker, run)
+
+
+def _prepare(
+    job: Job, out: Location, options: Options, settings: RunSettings
+) -> tuple[Agenda, Address, str | None]:
+    """Plan the job and choose its cache, on which there may be advice. Nothing is written."""
+    if job.source.contains(out):
+        raise InputError(
+            f"the output {out} is inside the input {job.source}: choose a folder outside"
+        )
+    if out.is_file():
+        raise InputError(f"{out} is a file: the output must be a folder")
     cache, advice = choose_cache(out, settings)
     check_out_of_the_way(cache, job.source, out)
-    plan = job.plan()
-    manifest = _manifest(job, plan, options)
-    share = _share(plan, manifest, settings)
-    folder = OutputFolder(out, manifest, [each.part for each in share], settings.share is None)
-    if not settings.overwrite:
-        folder.refuse_other_work()
-    kept = {part for part, receipt in folder.current.items() if _is_final(receipt, options)}
-    pending = [each for each in share if each.part not in kept]
-    recipe = Recipe(job, out, plan.schema, options, cache, settings.namespace)
+    earlier = Earlier.find(out, job.kind, job.file_column)
+    plan = job.plan(Earlier(None, earlier.bundles) if settings.redo else earlier)
+    return draw_up(job, plan, options, settings.own_share), cache, advice
 
-    total = sum(each.chunk.size for each in share)
-    progress = Progress(total, total - sum(each.chunk.size for each in pending), plan.unit)
+
+def _work(
+    recipe: Recipe, agenda: Agenda, resumed: Resumption, settings: RunSettings, advice: str | None
+) -> Tracker:
+    folder, pending = resumed.folder, resumed.pending
+    total = sum(each.chunk.size for each in agenda.assignments)
+    progress = Progress(total, sum(each.chunk.size for each in resumed.kept), agenda.plan.unit)
     tracker = Tracker(folder, progress)
     with ExitStack() as stack:
         stack.callback(folder.sweep)
-        stack.callback(tidy_cache, cache, settings.namespace)
-        execute = stack.enter_context(_executor(recipe, settings, len(share), len(pending)))
-        with _writing(out):
-            folder.claim([each.part for each in pending], lambda p: job.forget(out, stem_of(p)))
-        if folder.stale:
-            terminal.say(
-                f"Removed {amount(len(folder.stale), 'parts')} made from other input or options."
-            )
-        warn_of_strangers(folder.strangers, manifest)
-        for line in filter(None, _opening(plan, share, pending, advice)):
-            note(line)
+        stack.callback(tidy_cache, recipe.cache, recipe.namespace)
+        executor = _executor(recipe, settings, len(agenda.assignments), len(pending))
+        execute = stack.enter_context(executor)
+        with _writing(recipe.out):
+            folder.claim(resumed.changes, [each.part for each in pending])
+        warn_of_strangers(folder.strangers, agenda.manifest)
+        for line in opening(resumed, agenda, advice):
+            settings.note(line)
         if pending and not settings.quiet:
             stack.enter_context(displayed(progress))
         execute(tracker.runnable(pending), tracker)
-
-    run = Run(
-        seconds=time.perf_counter() - started,
-        workers=tracker.workers,
-        cache=str(cache),
-        instances=sum(receipt.counters.instances for receipt in tracker.receipts.values()),
-        counts=dict(sum((Counter(r.counts) for r in tracker.receipts.values()), Counter[str]())),
-        parts_written=len(tracker.receipts),
-        parts_kept=len(kept),
-        warnings=[redact(warning) for warning in tracker.warnings],
-        error=tracker.stopped_by,
-    )
-    return _conclude(out, manifest, share, folder, tracker, run)
-
-
-def _check_apart(source: Location, out: Location) -> None:
-    if source.contains(out):
-        raise InputError(f"the output {out} is inside the input {source}: choose a folder outside")
-
-
-def _is_final(receipt: Receipt, options: Options) -> bool:
-    """A current part that is not final is done again, and stays until its replacement is whole."""
-    audited_enough = receipt.options["audit"] >= options.audit
-    return audited_enough and not receipt.counters.by_status["unsolved"]
-
-
-def _manifest(job: Job, plan: Plan, options: Options) -> Manifest:
-    idle = _CHANGE_NO_ANSWER + (() if options.decompose else _NEED_DECOMPOSE)
-    deciding = {name: value for name, value in vars(options).items() if name not in idle}
-    settings = json.loads(json.dumps(dict(plan.settings)))
-    common = json.dumps([job.kind, deciding, settings, plan.schema.to_string()], sort_keys=True)
-    parts = []
-    for chunk in plan.chunks:
-        identity = hashlib.sha256(json.dumps([common, chunk.name, chunk.identity]).encode())
-        part = part_name(chunk.name, plan.format)
-        parts.append(Expected(part, redact(chunk.name), identity.hexdigest()[:32], chunk.size))
-    shown = {**deciding, "solver": options.solver}
-    return Manifest(job.kind, str(job.source), plan.unit, shown, settings, parts)
-
-
-def _share(plan: Plan, manifest: Manifest, settings: RunSettings) -> list[Assignment]:
-    pairs = zip(plan.chunks, manifest.parts, strict=True)
-    everything = [Assignment(chunk, expected.part, expected.identity) for chunk, expected in pairs]
-    share = settings.share
-    return everything[share.index :: share.count] if share else everything
+    return tracker
 
 
 @contextmanager
@@ -155,8 +145,6 @@ def _executor(recipe: Recipe, settings: RunSettings, parts: int, pending: int) -
         if settings.cache is not None:
             check_cache(recipe.cache, recipe.namespace)
         elif recipe.cache.kind == "sqlite":
-            with _writing(recipe.out):
-                recipe.out.make_folder()
             prepare_default_cache(recipe.cache, recipe.namespace)
     workers = settings.workers or min(allotted_cpus(), parts)
     if not pending or (settings.scheduler is None and workers <= 1):
@@ -189,34 +177,22 @@ def _writing(out: Location) -> Iterator[None]:
         raise InputError(f"cannot write to {out}: {explain(error)}") from None
 
 
-def _opening(
-    plan: Plan, share: list[Assignment], pending: list[Assignment], advice: str | None
-) -> Iterator[str | None]:
-    if pending:
-        work = amount(sum(each.chunk.size for each in pending), plan.unit)
-        done = len(share) - len(pending)
-        resuming = f" Resuming: {done:,} of {len(share):,} parts are finished." if done else ""
-        yield f"To do: {work} in {amount(len(pending), 'parts')}.{resuming}"
-        yield advice
-
-
 def _conclude(
-    out: Location,
-    manifest: Manifest,
-    share: list[Assignment],
-    folder: OutputFolder,
-    tracker: Tracker,
-    run: Run,
+    recipe: Recipe, agenda: Agenda, resumed: Resumption, tracker: Tracker, run: Run
 ) -> Report:
     """Write the report of the whole output, and return that of this process's share."""
-    receipts, mine = folder.current | tracker.receipts, {each.part for each in share}
-    if unreplaced := sorted(tracker.errors.keys() & folder.current.keys()):
+    out, manifest, current = recipe.out, agenda.manifest, resumed.changes.current
+    receipts = {part: stored.receipt for part, stored in current.items()} | tracker.receipts
+    if unreplaced := sorted(tracker.errors.keys() & current.keys()):
         first = unreplaced[0]
         run.error = run.error or f"{first} is as an earlier run left it: {tracker.errors[first]}"
+    mine = {each.part for each in agenda.assignments}
     own = [expected for expected in manifest.parts if expected.part in mine]
     report = Report.of(manifest, own, receipts, tracker.errors)
     report.run = run
     try:
+        if not recipe.lease.exists():
+            return report
         written = None
         # Other jobs of an array write this file too. Looking again after writing makes sure that
         # an older view is never the last word.

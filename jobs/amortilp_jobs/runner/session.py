@@ -4,20 +4,27 @@ import errno
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+import amortilp
 from amortilp.cache.stores.address import Address
+from amortilp.corpus.formats import map_files
 from amortilp.engine.options import Options
-from amortilp.errors import AmortilpError, AuditError, SolverError
-from amortilp.files.location import Location
+from amortilp.errors import AmortilpError, AuditError, ChangedError, InputError, SolverError
+from amortilp.files.content import read_digest
+from amortilp.files.location import File, Location
 from amortilp.files.redaction import redact
-from amortilp_jobs.output.parts import Receipt, stem_of, write_part
+from amortilp_jobs.output.lease import check_held
+from amortilp_jobs.output.parts import stem_of
+from amortilp_jobs.output.receipt import Receipt
+from amortilp_jobs.output.writing import write_part
 from amortilp_jobs.runner import signals
+from amortilp_jobs.runner.agenda import Assignment
 from amortilp_jobs.runner.job import Chunk, Job, Workspace
 
 if TYPE_CHECKING:
@@ -30,17 +37,11 @@ class Recipe:
 
     job: Job
     out: Location
+    lease: Location
     schema: pa.Schema
     options: Options
     cache: Address
     namespace: str
-
-
-@dataclass(frozen=True)
-class Assignment:
-    chunk: Chunk
-    part: str
-    identity: str
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Session:
         self._recipe = recipe
         self._open = ExitStack()
         self._open.callback(recipe.job.close)
+        self._read_digest = lru_cache(maxsize=1024)(read_digest)
 
     def run(self, assignment: Assignment, on_progress: Callable[[float], None]) -> Reply:
         """Write the assignment's part. Only an interruption escapes as an exception."""
@@ -71,7 +73,7 @@ class Session:
             return Reply(
                 assignment.part,
                 error=redact(explain(error)),
-                fatal=isinstance(error, AuditError | SolverError),
+                fatal=isinstance(error, AuditError | ChangedError | SolverError),
                 failed_audit=isinstance(error, AuditError),
             )
 
@@ -94,7 +96,17 @@ class Session:
         workspace.engine.take_counters()  # Drop whatever a failed chunk counted.
         workspace.counters.add_seconds("start-up", time.perf_counter() - started)
 
+        read = None
+        # If the input cannot be read, the job says so in its own way.
+        with workspace.timed("reading"), suppress(OSError):
+            read = assignment.bytes_digest(self._read_digest)
+
         def finish(seconds_writing: float) -> Receipt:
+            restamped = _is_restamped(assignment.chunk)
+            if restamped and read is not None and assignment.bytes_digest() != read:
+                raise InputError("it changed while the job was running; run the job again")
+            recipe.job.check_unchanged()
+            check_held(recipe.lease)
             inference = workspace.engine.take_counters()
             workspace.counters.add(inference)
             workspace.counters.add_seconds("writing", seconds_writing)
@@ -106,6 +118,10 @@ class Session:
                 dict(workspace.counts),
                 workspace.problems,
                 sorted(inference.seconds),
+                amortilp.__version__,
+                assignment.basis,
+                None if read is None else assignment.content(read, workspace.used),
+                restamped,
             )
 
         rows = recipe.job.run(assignment.chunk, workspace)
@@ -113,6 +129,13 @@ class Session:
             return write_part(recipe.out, part, recipe.schema, rows, finish)
         finally:
             getattr(rows, "close", lambda: None)()
+
+
+def _is_restamped(chunk: Chunk) -> bool:
+    def differs(file: File) -> bool:
+        return [now.stamp for now in file.location.files()] != [file.stamp]
+
+    return bool(chunk.files) and any(map_files(differs, chunk.files, chunk.files[0].location))
 
 
 def explain(error: Exception) -> str:

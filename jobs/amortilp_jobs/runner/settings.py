@@ -8,6 +8,7 @@ from pathlib import Path
 
 from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.errors import InputError
+from amortilp_jobs import terminal
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,22 @@ class RunSettings:
     namespace: str = DEFAULT_NAMESPACE
     quiet: bool = False
     overwrite: bool = False
+    dry_run: bool = False
+    redo: bool = False
 
     def __post_init__(self) -> None:
         if self.workers is not None and self.scheduler is not None:
             raise InputError("give --workers or --scheduler, not both: a cluster has its workers")
         if self.workers is not None and self.workers < 1:
             raise InputError(f"the number of workers must be at least 1, not {self.workers}")
+
+    @property
+    def own_share(self) -> Share:
+        return self.share or Share(0, 1)
+
+    def note(self, text: str) -> None:
+        if not self.quiet:
+            terminal.say(text)
 
 
 def allotted_cpus() -> int:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+import amortilp
 from amortilp.engine.batch import SOURCES, STATUSES
 from amortilp.files.location import Location, is_hidden
 from amortilp_jobs import terminal
 from amortilp_jobs.output.manifest import Manifest
+from amortilp_jobs.output.replaced import REPLACED
 from amortilp_jobs.output.report import REPORT, Missing, Report, Run
+from amortilp_jobs.output.verification import Verification
 from amortilp_jobs.runner.progress import amount, clock
 
 LINES_A_LIST = 10
@@ -46,6 +49,8 @@ def _figures(report: Report) -> Iterator[str]:
         "Audited": f"{counters.audited:,} proofs, all confirmed" if confirmed else "",
         "Work": _times(sum(counters.seconds.values()), report.time_shares),
         "Inference": _times(sum(inference.values()), inference),
+        "Verified": _verified(report.verification) if report.verification else "",
+        "Made by": _versions(report.versions),
         "Last run": _run(report.run) if report.run else "",
     }
     yield from (f"  {label:<11}{text}" for label, text in rows.items() if text)
@@ -89,12 +94,37 @@ def _run(run: Run) -> str:
     return f"{_duration(run.seconds)} on {amount(run.workers, 'workers')}, {rate}{kept}"
 
 
+def _verified(found: Verification) -> str:
+    text = f"{amount(found.parts, 'parts')} read, {len(found.damaged):,} damaged"
+    return f"{text}; {found.unchecked:,} of release 1 have no checksum" if found.unchecked else text
+
+
+def _versions(parts: Mapping[str, int]) -> str:
+    if parts.keys() <= {amortilp.__version__}:
+        return ""
+    return ", ".join(f"amortilp {name} ({amount(n, 'parts')})" for name, n in sorted(parts.items()))
+
+
+def _moves(run: Run, replaced: Location) -> Iterator[str]:
+    if run.parts_restored:
+        yield f"Brought back {amount(run.parts_restored, 'parts')} from {replaced}."
+    if run.parts_displaced:
+        yield (
+            f"Moved {amount(run.parts_displaced, 'parts')} made from other input or options to "
+            f"{replaced}. The earlier command brings them back."
+        )
+    if run.parts_retired:
+        yield f"Moved {amount(run.parts_retired, 'parts')}, damaged or redone, to {replaced}."
+    if run.parts_displaced or run.parts_retired:
+        yield "Delete that folder to free its space."
+
+
 def _problems(report: Report) -> Iterator[str]:
     by_status = report.counters.by_status
     count = by_status["invalid"] + by_status["unsolved"] + report.counts["problems"]
     if count:
         yield f"Not answered: {count:,}"
-        yield from _some(report.problems, count)
+        yield from some(report.problems, count)
     if by_status["unsolved"]:
         yield "  Running the job again retries the unsolved rows."
 
@@ -103,7 +133,7 @@ def _missing(report: Report) -> Iterator[str]:
     if report.missing:
         yield f"Missing: {amount(len(report.missing), 'parts')}"
         failed_first = sorted(report.missing, key=lambda missing: missing.error is None)
-        yield from _some([_why(missing) for missing in failed_first], len(report.missing))
+        yield from some([_why(missing) for missing in failed_first])
         yield "  Running the job again does only what is missing."
 
 
@@ -111,14 +141,17 @@ def _why(missing: Missing) -> str:
     return f"{missing.input}: {missing.error or 'not finished'}"
 
 
-def _some(lines: list[str], count: int) -> Iterator[str]:
-    shown = lines[:LINES_A_LIST]
+def some(lines: list[str], count: int = 0) -> Iterator[str]:
+    """The first lines of a list, which may itself be only the first of `count`."""
+    shown, count = lines[:LINES_A_LIST], count or len(lines)
     yield from (f"  {line}".replace("\n", "\n    ") for line in shown)
     if shown and count > len(shown):
         yield f"  and {count - len(shown):,} more"
 
 
 def _closing(report: Report, out: Location) -> Iterator[str]:
+    if report.run:
+        yield from _moves(report.run, out / REPLACED)
     if report.error:
         yield f"Error: {report.error}"
     if report.parts < len(report.manifest.parts):

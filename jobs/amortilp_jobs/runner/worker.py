@@ -15,8 +15,9 @@ from amortilp.errors import SolverError
 from amortilp.files.location import Location
 from amortilp.solvers import check_solver
 from amortilp_jobs import terminal
+from amortilp_jobs.runner.agenda import Assignment
 from amortilp_jobs.runner.cluster import other_version
-from amortilp_jobs.runner.session import Assignment, Recipe, Reply, Session
+from amortilp_jobs.runner.session import Recipe, Reply, Session
 from amortilp_jobs.runner.sharing import path_fault, sqlite_fault
 
 BUNDLE_SECONDS = 1.0

@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from amortilp.corpus import arrow
+from amortilp.corpus.formats import open_parquet
 from amortilp.corpus.layout import Columns
 from amortilp.corpus.output import output_batch, output_schema
 from amortilp.corpus.ranges import RowRange
@@ -16,6 +18,7 @@ from amortilp.corpus.structures import StructureTable
 from amortilp.corpus.survey import Shard, structures_folder, survey
 from amortilp.errors import InputError
 from amortilp.files.location import Location
+from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.job import PROBLEMS_KEPT, Chunk, Job, Plan, Workspace
 
 
@@ -40,7 +43,7 @@ class SolveJob(Job):
         """Each worker reads the structures itself: they never pass through the scheduler."""
         return {name: value for name, value in vars(self).items() if name != "_reader"}
 
-    def plan(self) -> Plan:
+    def plan(self, earlier: Earlier) -> Plan:
         found = survey(self.source, self._columns, self._part_rows)
         self._origins, self._structures_digest = found.origins, found.structures.digest()
         self._reader = InstanceReader(found.structures, self._columns)
@@ -48,10 +51,17 @@ class SolveJob(Job):
         # With no rows at all, an empty part still gives readers the output's columns.
         nothing = Chunk(found.shards[0].file.name, identity="empty", size=0)
         settings = {"structures": self._structures_digest, "columns": vars(self._columns)}
-        return Plan(chunks or [nothing], output_schema(found.given), settings)
+        return Plan(
+            chunks or [nothing],
+            output_schema(found.given),
+            settings,
+            lasting_settings={"structures": None},  # A part depends only on those that it names.
+            unread={s.file.name: f"{s.file.location} {s.error}" for s in found.shards if s.unread},
+        )
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
         if not chunk.size:
+            workspace.used = self._reader.structures.digest(())
             return
         rows: RowRange = chunk.payload
         first_row, started = rows.start, time.perf_counter()
@@ -66,6 +76,12 @@ class SolveJob(Job):
                 workspace.example(f"{where}: {answers.errors[row]}")
             yield records
             first_row, started = first_row + len(batch), time.perf_counter()
+        workspace.used = self._reader.structures.digest(self._reader.names_used)
+
+    def digest_of_used(self, part: Location) -> str:
+        with open_parquet(part) as parquet:
+            names = parquet.read(["structure"], use_threads=False)["structure"].unique()
+        return self._reader.structures.digest(arrow.cast(names, pa.string()).to_pylist())
 
     def close(self) -> None:
         if "_reader" in vars(self):
@@ -81,6 +97,10 @@ class SolveJob(Job):
 
 
 def _chunks_of(shard: Shard) -> list[Chunk]:
+    file = shard.file
     if shard.error:
-        return [Chunk(shard.file.name, shard.file.stamp, size=0, error=shard.error)]
-    return [Chunk(rows.name, shard.file.stamp, len(rows), rows) for rows in shard.ranges]
+        return [Chunk(file.name, file.stamp, size=0, error=shard.error, files=[file])]
+    return [
+        Chunk(rows.name, file.stamp, len(rows), rows, files=[file], spans=rows.spans)
+        for rows in shard.ranges
+    ]

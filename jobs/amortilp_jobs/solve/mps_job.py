@@ -11,11 +11,12 @@ import pyarrow as pa
 from amortilp.arrays import offsets_of
 from amortilp.corpus.output import output_batch, output_schema
 from amortilp.engine.batch import Batch
-from amortilp.errors import InputError
+from amortilp.errors import InputError, ReadError
 from amortilp.files.compression import plain_suffix
 from amortilp.files.lines import read_text
 from amortilp.files.location import File, Location
 from amortilp.model.structure import Structure
+from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
 from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
 
@@ -42,31 +43,33 @@ def model_files_in(source: Location) -> list[File]:
 
 
 class ModelFilesJob(Job):
-    kind = "solve"
+    kind, file_column = "solve", "id"
 
     def __init__(self, source: Location) -> None:
         self.source = source
 
-    def plan(self) -> Plan:
+    def plan(self, earlier: Earlier) -> Plan:
         files = model_files_in(self.source)
         if len(files) == 1:
             _read(_new_reader(), files[0], str(files[0].location))
         chunks = [
-            Chunk(bundle_name(bundle), bundle_identity(bundle), len(bundle), bundle)
-            for bundle in bundles(files, storable_name, _share)
+            Chunk(bundle_name(bundle), bundle_identity(bundle), len(bundle), files=bundle)
+            for bundle in bundles(files, storable_name, _share, earlier.bundles)
         ]
         given = pa.schema([("id", pa.string()), ("structure", pa.string())])
         return Plan(chunks, output_schema(given))
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
-        names = [storable_name(file) for file in chunk.payload]
+        names = [storable_name(file) for file in chunk.files]
         models: dict[int, Model] = {}
         errors: dict[int, str] = {}
         with workspace.timed("reading"):
-            for row, file in enumerate(chunk.payload):
+            for row, file in enumerate(chunk.files):
                 try:
                     models[row] = _read(self._reader, file, names[row])
                 except InputError as error:
+                    if isinstance(error, ReadError):
+                        raise  # As a row, it would be final.
                     errors[row] = str(error)
         batch, constants = _batch_of(models, errors)
         answers = workspace.answer(batch, chunk.size)

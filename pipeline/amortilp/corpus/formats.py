@@ -1,6 +1,7 @@
 """The version that every stored file carries, and opening Parquet files with it in mind."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,14 +9,19 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from amortilp.errors import check_format
+from amortilp.errors import ReadError, check_format
 from amortilp.files.location import Location
 
 FORMAT = 1
 FORMAT_KEY = "amortilp.format"
 
-READ_ERRORS = (OSError, pa.ArrowException, UnicodeDecodeError)
-"""What reading a damaged or vanished Parquet file can raise."""
+READ_ERRORS = (OSError, MemoryError, pa.ArrowException, UnicodeDecodeError)
+"""What reading a Parquet file can raise. `is_damage` tells whether the file is at fault."""
+
+_NO_MEMORY = re.compile(
+    "bad_alloc|alloc of size|not enough memory|out of memory|allocate memory|launch worker thread",
+    re.IGNORECASE,
+)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -36,10 +42,23 @@ def open_parquet(location: Location) -> Iterator[pq.ParquetFile]:
         yield file
 
 
+def is_damage(error: BaseException) -> bool:
+    """Whether an error in reading a file says something about the file's content."""
+    failed = getattr(error, "errno", None) or isinstance(error, FileNotFoundError | ReadError)
+    return not failed and not _is_out_of_memory(error)
+
+
+def _is_out_of_memory(error: BaseException) -> bool:
+    """pyarrow passes some on from C++ and from its decompressors as mere text."""
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
 def unreadable(error: Exception) -> str:
     """What to tell the user about one of `READ_ERRORS`."""
     cause = str(error).strip().partition("\n")[0].rstrip(".")
-    if getattr(error, "errno", None) or isinstance(error, FileNotFoundError):
+    if _is_out_of_memory(error):
+        return "cannot be read, since memory ran out; give the job more, or use fewer workers"
+    if not is_damage(error):
         return f"cannot be read: {cause}"
     if isinstance(error, pa.ArrowNotImplementedError):
         return f"uses a type or a feature that pyarrow lacks ({cause}); write it without that"
@@ -54,7 +73,7 @@ def read_json(location: Location) -> dict[str, Any] | None:
     """What `write_json` wrote; None if the file is absent or is anything else."""
     try:
         content = json.loads(location.read())
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, RecursionError, ValueError):
         return None
     if not isinstance(content, dict) or FORMAT_KEY not in content:
         return None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from amortilp.corpus import arrow
 from amortilp.corpus.formats import open_parquet
 from amortilp.corpus.pandas_index import index_columns
 from amortilp.errors import InputError
+from amortilp.files.content import Span
 from amortilp.files.location import File
 
 RANGE_ROWS = (10_000, 50_000)
@@ -21,17 +22,22 @@ RANGE_ROWS = (10_000, 50_000)
 RANGE_BYTES = 128 << 20
 BATCH_ROWS = 50_000
 BATCH_BYTES = 24 << 20
+_AFTER_THE_FOOTER = 8
 
 
 @dataclass(frozen=True)
 class RowRange:
-    """Rows `start` to `stop` of a file of `total` rows, which lie in the row groups `groups`."""
+    """Rows `start` to `stop` of a file of `total` rows, which lie in the row groups `groups`.
+
+    `spans` are the bytes that decide them: those groups and the footer, or None for the whole file.
+    """
 
     file: File
     total: int
     groups: range
     start: int
     stop: int
+    spans: tuple[Span | None, ...] = (None,)
 
     def __len__(self) -> int:
         return self.stop - self.start
@@ -66,7 +72,20 @@ def cut(file: File, metadata: pq.FileMetaData, most_rows: int | None) -> list[Ro
             first, start, filled = index + 1, position, 0.0
     if position > start:
         ranges.append(RowRange(file, total, range(first, metadata.num_row_groups), start, position))
-    return ranges
+    return [replace(rows, spans=_spans(file, metadata, rows.groups)) for rows in ranges]
+
+
+def _spans(file: File, metadata: pq.FileMetaData, groups: range) -> tuple[Span | None, ...]:
+    if len(groups) == metadata.num_row_groups:
+        return (None,)
+    starts, stops = [], []
+    for group in map(metadata.row_group, groups):
+        for column in map(group.column, range(group.num_columns)):
+            offsets = filter(None, (column.dictionary_page_offset, column.data_page_offset))
+            starts.append(min(offsets, default=0))
+            stops.append(starts[-1] + column.total_compressed_size)
+    footer = file.size - _AFTER_THE_FOOTER - metadata.serialized_size
+    return (min(starts), max(stops)), (max(footer, 0), file.size)
 
 
 def _extent(group: pq.RowGroupMetaData) -> tuple[int, int]:

@@ -37,17 +37,21 @@ def read_corpus(
 
 
 class InstanceReader:
-    """Turns row ranges into batches. Keep one a process: it reuses the structures it has built."""
+    """Turns row ranges into batches. Keep one a process: it reuses the structures it has built.
+
+    `names_used` are the names of structures that the rows of the latest range have given.
+    """
 
     def __init__(self, structures: StructureTable, columns: Columns) -> None:
-        self._named = structures
+        self.structures = structures
+        self.names_used: set[str] = set()
         self._carried = RecentStructures()
         self._columns = columns
         self._ranges = RangeReader()
 
     def read(self, rows: RowRange) -> Iterator[tuple[Batch, Arrays]]:
         """Each batch, with all the input's columns for its rows."""
-        keys = partition_keys(rows.file.name)
+        keys, self.names_used = partition_keys(rows.file.name), set()
         try:
             for records in self._ranges.read(rows):
                 arrays = {key: _repeated(value, len(records)) for key, value in keys.items()}
@@ -76,9 +80,11 @@ class InstanceReader:
     def _by_name(self, names: pa.Array) -> tuple[list[Structure | str], Ints]:
         """For each distinct name, its structure or why it has none; and each row's among those."""
         encoded = arrow.cast(names, pa.string()).dictionary_encode()
+        distinct = encoded.dictionary.to_pylist()
+        self.names_used.update(distinct)
         found: list[Structure | str] = [
-            self._named.get(name) or f"unknown structure {name!r}: {FOLDER} has no such name"
-            for name in encoded.dictionary.to_pylist()
+            self.structures.get(name) or f"unknown structure {name!r}: {FOLDER} has no such name"
+            for name in distinct
         ]
         return [*found, "the structure is null"], arrow.to_ints(encoded.indices, null=len(found))
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -123,6 +123,7 @@ class StructureTable:
 
     def __init__(self, folder: Location) -> None:
         self._recent = RecentStructures()
+        self._descriptions: dict[str, bytes] = {}
         self._places: dict[str, list[tuple[File, ConstraintColumns, int]]] = {}
         files = [file for file in folder.files() if file.name.lower().endswith(".parquet")]
         for file, batches in zip(files, map_files(_read, files, folder), strict=True):
@@ -139,13 +140,16 @@ class StructureTable:
         _, columns, row = self._places[name][0]
         return self._recent.get(name, columns.structure, row)
 
-    def digest(self) -> str:
-        """Changes with any name or content, but not with how they are spread over files."""
-        digest = hashlib.sha256()
-        for name, places in sorted(self._places.items()):
-            keys = sorted({columns.key(row) for _, columns, row in places})
-            digest.update(ascii((name, keys)).encode())
-        return digest.hexdigest()
+    def digest(self, names: Iterable[str] | None = None) -> str:
+        """Of these names or of all. It follows their content, not how that is spread over files."""
+        known = self._places.keys() if names is None else self._places.keys() & names
+        return hashlib.sha256(b"".join(map(self._described, sorted(known)))).hexdigest()
+
+    def _described(self, name: str) -> bytes:
+        if name not in self._descriptions:
+            keys = sorted({columns.key(row) for _, columns, row in self._places[name]})
+            self._descriptions[name] = ascii((name, keys)).encode()
+        return self._descriptions[name]
 
     def validate(self) -> None:
         """Refuse a malformed structure, or a name that stands for two."""

@@ -7,7 +7,7 @@ from functools import partial
 
 import pyarrow as pa
 
-from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
+from amortilp.corpus.formats import READ_ERRORS, is_damage, map_files, open_parquet, unreadable
 from amortilp.corpus.layout import Columns, Types, carries_constraints, given_columns, shard_types
 from amortilp.corpus.pandas_index import index_columns, range_indexes
 from amortilp.corpus.ranges import RowRange, cut
@@ -22,12 +22,16 @@ _LIKE_A_SHARD = re.compile(r"\.(parq|pq)(uet)?(\.\w+)?$", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Shard:
-    """One file of instances. An unreadable one has an error, and an empty one has no ranges."""
+    """One file of instances. An unreadable one has an error, and an empty one has no ranges.
+
+    With `unread`, the error lies with the disk, the store or the memory, and not with the file.
+    """
 
     file: File
     types: Types = field(default_factory=dict)
     ranges: list[RowRange] = field(default_factory=list)
     error: str | None = None
+    unread: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,7 +106,7 @@ def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
         with open_parquet(file.location) as parquet:
             schema, ranges = parquet.schema_arrow, cut(file, parquet.metadata, most_rows)
     except READ_ERRORS as error:
-        return Shard(file, error=unreadable(error))
+        return Shard(file, error=unreadable(error), unread=not is_damage(error))
     if not ranges:  # Writers guess the types of an empty table, or leave its columns out.
         return Shard(file)
     for name in index_columns(schema, ranges[0].total):

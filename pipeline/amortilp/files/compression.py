@@ -11,7 +11,7 @@ from typing import Any
 
 from xopen import xopen
 
-from amortilp.errors import InputError
+from amortilp.errors import InputError, ReadError
 from amortilp.files.location import Location
 
 Source = str | os.PathLike[str] | Location
@@ -59,7 +59,7 @@ def _stored(path: Source) -> Generator[bytes, None, None]:
             while block := file.read(_BLOCK):
                 yield block
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        raise ReadError(f"cannot read {path}: {error.strerror or error}") from None
 
 
 def _decompressed(path: Source) -> Generator[bytes, None, None]:

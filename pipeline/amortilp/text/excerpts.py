@@ -25,7 +25,8 @@ _RECORDS_TRIED = 100
 class Excerpt:
     """The records of a file that start on the lines from `first` up to `stop`, or to its end.
 
-    `size` is in bytes, uncompressed. With an `error`, the file cannot be read at all.
+    `size` is in bytes, uncompressed. With an `error`, the file cannot be read at all. With
+    `unread` too, the fault is the disk's or the store's.
     """
 
     file: File
@@ -34,6 +35,7 @@ class Excerpt:
     first: int = 1
     stop: int | None = None
     error: str | None = None
+    unread: bool = False
 
     @property
     def is_whole(self) -> bool:

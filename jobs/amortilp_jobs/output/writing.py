@@ -1,0 +1,89 @@
+"""Writing a part, which appears whole or not at all, with its receipt and its checksum."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeAlias
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from xxhash import xxh3_128
+
+from amortilp.corpus.formats import FORMAT, FORMAT_KEY, write_json
+from amortilp.files.location import Location
+from amortilp_jobs.output import checksum
+from amortilp_jobs.output.parts import RECEIPT_KEY, receipt_name
+from amortilp_jobs.output.receipt import Receipt
+
+Rows: TypeAlias = pa.RecordBatch | pa.Table
+Finish: TypeAlias = Callable[[float], Receipt]
+"""Gets the seconds spent writing. If it raises, the part does not appear."""
+
+
+def write_part(
+    out: Location, part: str, schema: pa.Schema, rows: Iterable[Rows], finish: Finish
+) -> Receipt:
+    if part.endswith(".parquet"):
+        return _write_parquet(out / part, schema, rows, finish)
+    return _write_json_lines(out, part, rows, finish)
+
+
+def _write_parquet(
+    location: Location, schema: pa.Schema, rows: Iterable[Rows], finish: Finish
+) -> Receipt:
+    # Trying a dictionary on values that never repeat would double the time to write.
+    repeating = [name for name in _leaves(schema) if name not in ("id", "objective")]
+    buffer = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        buffer, schema, compression="snappy", use_dictionary=repeating, write_page_checksum=True
+    ) as writer:
+        receipt = finish(_write_all(rows, writer.write))
+        footer = {FORMAT_KEY: str(FORMAT), RECEIPT_KEY: json.dumps(receipt.to_json())}
+        writer.add_key_value_metadata({**footer, checksum.KEY: checksum.BLANK})
+    with location.replacing() as file:
+        checksum.write_with_checksum(file, buffer.getvalue().to_pybytes())
+    return receipt
+
+
+def _write_json_lines(out: Location, part: str, rows: Iterable[Rows], finish: Finish) -> Receipt:
+    digest = xxh3_128()
+    with (out / part).replacing() as file:
+
+        def write(some: Rows) -> None:
+            lines = _json_lines(some)
+            digest.update(lines)
+            file.write(lines)
+
+        receipt = finish(_write_all(rows, write))
+        about = {"bytes": file.tell(), "checksum": digest.hexdigest()}
+    write_json(out / receipt_name(part), {**receipt.to_json(), **about})
+    return receipt
+
+
+def _leaves(fields: Iterable[pa.Field], prefix: str = "") -> Iterator[str]:
+    """The paths by which Parquet knows the columns."""
+    for column in fields:
+        kind, path = column.type, prefix + column.name
+        if pa.types.is_list(kind):
+            yield from _leaves([kind.value_field.with_name("element")], f"{path}.list.")
+        elif pa.types.is_struct(kind):
+            yield from _leaves(kind, f"{path}.")
+        else:
+            yield path
+
+
+def _write_all(rows: Iterable[Rows], write: Callable[[Rows], object]) -> float:
+    seconds = 0.0
+    for some in rows:
+        start = time.perf_counter()
+        write(some)
+        seconds += time.perf_counter() - start
+    return seconds
+
+
+def _json_lines(rows: Rows) -> bytes:
+    lines = (json.dumps(row, ensure_ascii=False, default=str) for row in rows.to_pylist())
+    text = "".join(f"{line}\n" for line in lines)
+    # JSON allows these in a string, but some readers end a line at them.
+    return re.sub("[\x85\u2028\u2029]", lambda match: json.dumps(match[0])[1:-1], text).encode()
