@@ -4,7 +4,8 @@ import pytest
 
 from amortilp import InputError
 from amortilp.tasks.multilabel import training
-from amortilp.tasks.multilabel.reading import labels_of, read_table
+from amortilp.tasks.multilabel.label_list import labels_of
+from amortilp.tasks.multilabel.reading import read_table
 
 HEADER = """% Two features, then two labels.
 @relation beaches
@@ -97,11 +98,18 @@ def test_binary_features_need_the_labels_named(write):
         (HEADER + "{4 1}\n", "line 9: cannot read '4 1'"),
         (HEADER + "{0 1,2 11\n", "line 9: cannot read"),
         (HEADER + "{1\n", "line 9: cannot read"),
+        (HEADER + "1,0,1,0,{2}\n", "line 9: the row has the weight .2., and row weights"),
+        (HEADER + "{0 1}, {0.5}\n", "row weights are not supported"),
+        (HEADER + "{" + "1" * 5000 + " 1}\n", "line 9: cannot read"),
+        (HEADER + "\\'" * 50_000 + "%\n", "1 values for 4"),
+        ("".join(f"{n} 1:1\n" for n in range(30_000)), "30,000 labels, and the limit is 5,000"),
+        ("".join(f"{n % 5000} 1:1\n" for n in range(20_001)), "at most 100,000,000"),
         ("1 1:0,5\n", "line 1: '0,5' is not a finite number"),
         ("1 1:1\n2 3:1 3:2\n", "line 2: feature 3 is given twice"),
         ("x,y,label\n0.5,2,1\n", "give an ARFF or LIBSVM file"),
         ("1 1:1 2\n", "line 1: expected index:value"),
     ],
+    ids=lambda value: "" if "\n" in value else value,
 )
 def test_faults_are_located(write, text, message):
     with pytest.raises(InputError, match=message):
@@ -122,3 +130,32 @@ def test_test_rows_come_from_the_folder_or_are_held_out(write, tmp_path):
     assert (len(train), test.features.data.tolist()) == (8, [5, 10])
     write("1 1:1\n", "x-test.svm")
     assert tuple(map(len, training.load(tmp_path))) == (10, 1)
+
+
+def test_a_weight_of_one_is_no_weight_and_prediction_needs_none(write):
+    assert len(read_table(write(HEADER + "1,0,1,0, {1.0}\n{0 1},{1}\n"))) == 2
+    assert len(read_table(write(HEADER + "1,0,1,0,{3}\n"), ["café"], labelled=False)) == 1
+
+
+@pytest.mark.parametrize("name", ["x.xml", "labels.XML"])
+def test_mulans_list_beside_the_data_names_the_labels(write, tmp_path, caplog, name):
+    path = write(DENSE + "1,1,1,1\n" * 3, "x-train.arff")
+    assert training.load(path)[0].label_names == ("café", "sun set")
+    assert "the last 2 attributes, from café, are taken for labels" in caplog.text
+    write('<labels><label name="sun set"/></labels>', name)
+    write('<labels><label name="elsewhere"/></labels>', "other.xml")
+    write("notes", "README")
+    for data in (path, tmp_path):
+        train, _ = training.load(data)
+        assert (train.label_names, train.feature_names[-1]) == (("sun set",), "café")
+
+
+def test_a_list_that_does_not_fit_or_has_a_rival_is_refused(write):
+    path = write(DENSE, "x.arff")
+    for number, label in enumerate(["café", "sun set"]):
+        write(f'<labels><label name="{label}"/></labels>', f"list{number}.xml")
+    with pytest.raises(InputError, match="several XML files"):
+        read_table(path)
+    write('<labels><label name="moon"/></labels>', "x.xml")
+    with pytest.raises(InputError, match="no attribute 'moon'"):
+        read_table(path)

@@ -6,23 +6,26 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from amortilp.arrays import offsets_of
 from amortilp.errors import InputError
-from amortilp.tasks.multilabel.table import Table, feature_value
+from amortilp.tasks.multilabel.label_list import labels_beside
+from amortilp.tasks.multilabel.table import MAX_CELLS, Table, check_size, feature_value
 
 log = logging.getLogger("amortilp")
 
 Lines = Iterator[tuple[int, str]]
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_QUOTED = r"""(?<!\\)(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
 _FIELD = re.compile(rf"((?:{_QUOTED}|[^,])*+),")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_MEKA_COUNT = re.compile(r"-C\s+(-?\d+)")
+_MEKA_COUNT = re.compile(r"-C\s+(-?\d{1,9})")
+_WEIGHT = re.compile(r"(?<=[^\s,])[\s,]++\{\s*+([-+.\deE]++)\s*+\}\Z")
 _TRUTH = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
 
@@ -34,7 +37,7 @@ class Attribute:
     kind: str
     values: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def binary(self) -> bool:
         return len(self.values) == 2 and {_TRUTH.get(v.lower()) for v in self.values} == {0, 1}
 
@@ -45,17 +48,21 @@ class Attribute:
             return [self.name]
         return [f"{self.name}={value}" for value in self.values]
 
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {value: place for place, value in enumerate(self.values)}
+
     def cell(self, text: str) -> tuple[int, float]:
         """Which of its columns a value fills, and with what."""
         if self.kind == "numeric":
             return 0, feature_value(text)
         if self.kind == "text":
             return 0, 0.0
-        if text not in self.values:
+        if text not in self._places:
             text = text.removesuffix(".0")  # As a table of floats is written.
-        if text not in self.values:
+        if text not in self._places:
             raise ValueError(f"{text[:40]!r} is not one of {{{','.join(self.values[:10])}}}")
-        return (0, float(_TRUTH[text.lower()])) if self.binary else (self.values.index(text), 1.0)
+        return (0, float(_TRUTH[text.lower()])) if self.binary else (self._places[text], 1.0)
 
 
 def read_arff(
@@ -73,12 +80,13 @@ def read_arff(
     matrix = _read_rows(path, content, attributes, is_label, labelled)
     names = np.array([name for attribute in attributes for name in attribute.columns], object)
     label_columns = np.repeat(is_label, [len(attribute.columns) for attribute in attributes])
-    given = matrix[:, label_columns].toarray()
+    check_size(path, matrix.shape[0], len(names) - sum(is_label), sum(is_label))
+    given = (matrix[:, label_columns] == 1).toarray()
     if ignored := [attribute.name for attribute in attributes if attribute.kind == "text"]:
         log.warning("%s: string and date attributes are not used: %s", path, ", ".join(ignored))
     return Table(
         matrix[:, ~label_columns],
-        given == 1,
+        given,
         tuple(names[~label_columns]),
         tuple(names[label_columns]),
         declared=True,
@@ -88,7 +96,7 @@ def read_arff(
 def _without_comments(lines: Iterable[tuple[int, str]]) -> Lines:
     for number, line in lines:
         before = _BEFORE_COMMENT.match(line) if "%" in line else None
-        if text := (before[0] if before else line).strip():
+        if text := (before[0] if before else line).strip().strip("\x1a"):
             yield number, text
 
 
@@ -132,13 +140,17 @@ def _find_labels(
     names = [attribute.name for attribute in attributes]
     if labels is None and (meka := _MEKA_COUNT.search(relation)):
         labels = names[: int(meka[1])] if int(meka[1]) > 0 else -int(meka[1])
-    elif labels is None:
+    if labels is None and (labels := labels_beside(path, names)) is None:
         labels = [attribute.name for attribute in attributes if attribute.binary]
         if not 0 < len(labels) < len(names) or labels != names[-len(labels) :]:
             raise InputError(
                 f"cannot tell which attributes of {path} are labels; give --labels N for the "
                 "last N, or --labels FILE.xml with Mulan's list of them"
             )
+        log.warning(
+            "%s: the last %d attributes, from %s, are taken for labels; if not, give --labels",
+            *(path, len(labels), labels[0]),
+        )
     if isinstance(labels, int):
         if not 0 < labels < len(names):
             raise InputError(f"{path} has {len(names)} attributes, so {labels} cannot be labels")
@@ -159,8 +171,12 @@ def _read_rows(
         i: a.values[0] for i, a in enumerate(attributes) if a.values and a.cell(a.values[0])[1]
     }
     lengths, columns, values, n_missing = array("q"), array("q"), array("d"), 0
-    for number, text in lines:
+    rows = list(lines)
+    if len(rows) * len(implied) > MAX_CELLS:
+        raise InputError(f"{path} has over {MAX_CELLS:,} nominal values; keep fewer rows")
+    for number, text in rows:
         before, where = len(values), f"{path}, line {number}"
+        text = _without_weight(where, text, labelled) if text.endswith("}") else text
         for index, field in _row(where, text, len(attributes), implied):
             if field == "?" and not (labelled and is_label[index]):
                 n_missing += not is_label[index]
@@ -179,6 +195,16 @@ def _read_rows(
         log.warning("%s: missing values, read as 0: %d", path, n_missing)
     parts = np.asarray(values), np.asarray(columns), offsets_of(lengths)
     return csr_array(parts, (len(lengths), starts[-1]))
+
+
+def _without_weight(where: str, text: str, labelled: bool) -> str:
+    weight = _WEIGHT.search(text)
+    if weight and labelled and not re.fullmatch(r"1(\.0*)?", weight[1]):
+        raise InputError(
+            f"{where}: the row has the weight {{{weight[1]}}}, and row weights are not supported; "
+            "remove the weights, and repeat a row to make it count more"
+        )
+    return text[: weight.start()] if weight else text
 
 
 def _row(
@@ -200,7 +226,7 @@ def _row(
     given: dict[int, str] = {}
     for field in filter(None, _fields(text[1:-1])):
         index, *value = field.split(maxsplit=1)
-        known = index.isdecimal() and int(index) < n_attributes
+        known = index.isdecimal() and len(index) < 19 and int(index) < n_attributes
         if not (known and value) or int(index) in given:
             raise InputError(
                 f"{where}: cannot read {field[:40]!r}; a sparse row is like {{0 1.5, 7 1}}, "

@@ -9,40 +9,42 @@ from scipy.sparse import csr_array
 
 from amortilp.arrays import offsets_of
 from amortilp.errors import InputError
-from amortilp.tasks.multilabel.table import Table, feature_value
+from amortilp.tasks.multilabel.table import Table, check_size, feature_value
 
 # The extreme classification repository starts its files with three counts.
 _COUNTS = re.compile(r"\d+\s+\d+\s+\d+")
-_LABELS = re.compile(r"(?:[^\s:,]+(?:\s*,\s*[^\s:,]+)*,?(?=\s|$))?")
+_LABELS = re.compile(r"(?:[^\s:,]++(?:\s*+,\s*+[^\s:,]++(?!:))*+,?(?=\s|$))?")
 _WHOLE = re.compile(r"([+-]?\d+)(\.0*)?", re.ASCII)
 _INDEX = re.compile(r"\d{1,18}", re.ASCII)
 
 
 def read_libsvm(path: str, lines: Iterable[tuple[int, str]]) -> Table:
     """Features are named by their indices, so it does not matter where those start."""
-    label_sets: list[set[str]] = []
+    place: dict[str, int] = {}
+    label_rows, label_places = array("q"), array("q")
     lengths, indices, values = array("q"), array("q"), array("d")
     for number, line in lines:
-        text = line.partition("#")[0].strip()
-        if not text or (not label_sets and _COUNTS.fullmatch(text)):
+        text = line.partition("#")[0].strip().strip("\x1a")
+        if not text or (not lengths and _COUNTS.fullmatch(text)):
             continue
         try:
             labels, features = _parse(text)
         except ValueError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        label_sets.append(labels)
+        label_rows.extend([len(lengths)] * len(labels))
+        label_places.extend(place.setdefault(name, len(place)) for name in labels)
         lengths.append(len(features))
         indices.extend(features)
         values.extend(features.values())
 
-    if label_sets and not indices:
+    if lengths and not indices:
         raise InputError(f"no line of {path} has an index:value pair; give an ARFF or LIBSVM file")
     used, columns = np.unique(np.asarray(indices), return_inverse=True)
-    names = sorted(set().union(*label_sets), key=lambda name: (len(name), name))
-    place = {name: column for column, name in enumerate(names)}
-    flags = np.zeros((len(label_sets), len(names)), np.bool_)
-    for row, labels in enumerate(label_sets):
-        flags[row, [place[name] for name in labels]] = True
+    check_size(path, len(lengths), len(used), len(place))
+    names = sorted(place, key=lambda name: (len(name), name))
+    label_columns = np.argsort([place[name] for name in names])
+    flags = np.zeros((len(lengths), len(names)), np.bool_)
+    flags[label_rows, label_columns[label_places]] = True
     matrix = csr_array((np.asarray(values), columns, offsets_of(lengths)), (len(flags), len(used)))
     return Table(matrix, flags, tuple(map(str, used)), tuple(names), declared=False)
 

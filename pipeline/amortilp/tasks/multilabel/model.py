@@ -20,6 +20,7 @@ from amortilp.learn.example import Example, checked_features
 from amortilp.learn.prediction import best_solutions
 from amortilp.learn.repeatable import private_engine
 from amortilp.model.builder import Builder
+from amortilp.model.named import by_name
 from amortilp.model.structure import Structure
 from amortilp.tasks.multilabel.reading import check_features, read_table
 from amortilp.tasks.store import Folder, damaged, read_model, write_model
@@ -55,13 +56,14 @@ class MultiLabelModel:
         """A flag for each input and each of `label_names`.
 
         `X` is the path of an ARFF or LIBSVM file, or a dense or sparse matrix with a row an input
-        and a column for each of `feature_names`. A file needs no labels.
+        and a column for each of `feature_names`. A data frame's columns are matched by name.
+        A file needs no labels.
         """
         if isinstance(X, str | os.PathLike):
             table = read_table(X, self.label_names, labelled=False)
             check_features(table, X, self.feature_names)
             X = table.features_named(self.feature_names)
-        features = checked_features(X)
+        features = checked_features(by_name(X, self.feature_names, "X"))
         if features.shape[1] != len(self.feature_names):
             raise InputError(
                 f"X has {features.shape[1]} features, but the model has {len(self.feature_names)}"

@@ -8,7 +8,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from amortilp.arrays import Flags, Ints
+from amortilp.errors import InputError
 from amortilp.learn.example import MAX_FEATURE
+
+MAX_LABELS = 5_000
+"""A model has a weight for each two labels."""
+
+MAX_CELLS = 100_000_000
+"""Of any matrix that is held dense: rows by labels, and features by labels."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,18 @@ class Table:
         labels = np.zeros((len(self), len(names)), np.bool_)
         labels[:, wanted] = self.labels[:, own]
         return labels
+
+
+def check_size(path: str, n_rows: int, n_features: int, n_labels: int) -> None:
+    if n_labels > MAX_LABELS:
+        raise InputError(
+            f"{path} has {n_labels:,} labels, and the limit is {MAX_LABELS:,}; keep the commonest"
+        )
+    if max(n_rows, n_features) * n_labels > MAX_CELLS:
+        raise InputError(
+            f"{path} has {n_rows:,} rows, {n_features:,} features and {n_labels:,} labels, but "
+            f"labels times rows or features may be at most {MAX_CELLS:,}; keep fewer labels"
+        )
 
 
 def feature_value(text: str) -> float:
