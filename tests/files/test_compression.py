@@ -45,3 +45,14 @@ def test_damage_in_a_later_stream_is_reported(tmp_path, compress, damage):
     *good, last = scan_lines(tmp_path / "a")
     assert [line.text for line in good[:18_000]] == ["first"] * 18_000
     assert "cut short or damaged" in last.error
+
+
+@pytest.mark.parametrize("error", [OSError(5, "Input/output error"), TimeoutError(), KeyError()])
+def test_a_failing_disk_or_store_is_not_called_damage(tmp_path, monkeypatch, error):
+    def fail(location):
+        raise error
+
+    monkeypatch.setattr("amortilp.files.location.Location.open", fail)
+    with pytest.raises(InputError, match="cannot read") as raised:
+        list(scan_lines(tmp_path / "a.gz"))
+    assert raised.value.__cause__ is error

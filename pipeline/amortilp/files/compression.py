@@ -11,7 +11,7 @@ from typing import Any
 
 from xopen import xopen
 
-from amortilp.errors import InputError, ReadError
+from amortilp.errors import AmortilpError, InputError, ReadError
 from amortilp.files.location import Location
 
 Source = str | os.PathLike[str] | Location
@@ -58,8 +58,11 @@ def _stored(path: Source) -> Generator[bytes, None, None]:
         with Location.of(path).open() as file:
             while block := file.read(_BLOCK):
                 yield block
-    except OSError as error:
-        raise ReadError(f"cannot read {path}: {error.strerror or error}") from None
+    except (AmortilpError, MemoryError):
+        raise
+    except Exception as error:  # Each file system has errors of its own, and none means damage.
+        reason = getattr(error, "strerror", None) or error
+        raise ReadError(f"cannot read {path}: {reason}") from error
 
 
 def _decompressed(path: Source) -> Generator[bytes, None, None]:
@@ -71,7 +74,7 @@ def _decompressed(path: Source) -> Generator[bytes, None, None]:
                     yield from _every_stream(raw, decompressor)
                 else:
                     yield from iter(lambda: stream.read1(_BLOCK), b"")  # type: ignore[attr-defined]
-        except (InputError, MemoryError):
+        except (AmortilpError, MemoryError):
             raise
         except Exception as error:  # Each decompressor has errors of its own.
             raise Damaged(f"cut short or damaged ({error}): copy it again") from None

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from amortilp import InputError
+from amortilp.model.activity import holds
 from amortilp.model.mps_lp.reader import ModelReader
 from amortilp.model.structure import definition_of
 
@@ -47,7 +48,7 @@ def values(model):
     """The objective of every feasible solution."""
     rows = definition_of(model.structure).rows
     points = map(np.array, product((False, True), repeat=len(model.scores)))
-    return {float(model.scores @ y + model.constant) for y in points if rows.hold_for(y)}
+    return {float(model.scores @ y + model.constant) for y in points if holds(rows, y)}
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
