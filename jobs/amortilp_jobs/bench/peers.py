@@ -54,6 +54,8 @@ class HighsMip:
     def __init__(self, structure: Structure, presolve: bool, integer: bool = True) -> None:
         self._highs = load_model(structure.n_vars, definition_of(structure).rows, integer)
         self._highs.setOptionValue("presolve", "on" if presolve else "off")
+        for heuristic in "feasibility_jump", "rins", "rens", "root_reduced_cost":
+            self._highs.setOptionValue(f"mip_heuristic_run_{heuristic}", presolve)
         self._columns = np.arange(structure.n_vars, dtype=np.int32)
 
     def values(self, scores: Floats, allowed: Flags | None) -> Floats | None:
@@ -90,7 +92,8 @@ class Gurobi:
         import gurobipy
 
         self._model = model = gurobipy.Model(env=_gurobi_environment())
-        model.Params.Presolve = -1 if presolve else 0
+        if not presolve:
+            model.Params.Presolve = model.Params.Heuristics = model.Params.Cuts = 0
         model.ModelSense = gurobipy.GRB.MAXIMIZE
         self._optimal = gurobipy.GRB.OPTIMAL
         x = model.addMVar(structure.n_vars, vtype=gurobipy.GRB.BINARY)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from amortilp.cache.shared import SharedCache
 from amortilp.engine.counters import Counters
-from amortilp.engine.ledger import Ledger
+from amortilp.engine.ledger import CompilingOdds, Ledger
 from amortilp.engine.options import Options
 from amortilp.solvers.exact import ExactSolver
 
@@ -19,6 +19,7 @@ class Context:
     cache: SharedCache
     counters: Counters = field(default_factory=Counters)
     ledger: Ledger = field(default_factory=Ledger)
+    compiling: CompilingOdds = field(default_factory=CompilingOdds)
     solvers_with_models: OrderedDict[ExactSolver, None] = field(default_factory=OrderedDict)
     batches: int = 0
     solves: int = 0

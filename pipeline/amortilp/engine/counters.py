@@ -10,6 +10,7 @@ class Counters:
     """`by_step` splits `by_source` by the step that gave the proof; `seconds` is by step too.
 
     Each optimal or infeasible answer is either `proved` or `trusted` to a solver, or to two.
+    `diagrams` counts those `compiled` and `loaded`, and the tries that `overflowed`.
     """
 
     instances: int = 0
@@ -21,6 +22,7 @@ class Counters:
     by_status: Counter[str] = field(default_factory=Counter)
     by_source: Counter[str] = field(default_factory=Counter)
     by_step: Counter[str] = field(default_factory=Counter)
+    diagrams: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=dict)
 
     def add_seconds(self, step: str, seconds: float) -> None:

@@ -1,5 +1,6 @@
 """What each step has cost and answered, from which `auto` orders and skips the steps."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 EXPLORATION = 0.03
@@ -23,6 +24,22 @@ class _Account:
         self.seconds = keep * self.seconds + seconds
         self.tried = keep * self.tried + tried
         self.answered = keep * self.answered + answered
+
+
+@dataclass(slots=True)
+class CompilingOdds:
+    """How often compiling a class has worked, which decides how much the next try may risk."""
+
+    tries: int = 0
+    successes: int = 0
+
+    def note(self, *, succeeded: bool) -> None:
+        self.tries, self.successes = self.tries + 1, self.successes + succeeded
+
+    @property
+    def share(self) -> float:
+        """Of the time that a diagram would save: a fifth at first, and never less than 3%."""
+        return max(0.8 * ((self.successes + 1) / (self.tries + 2)) ** 2, EXPLORATION)
 
 
 class Ledger:
@@ -77,6 +94,14 @@ class Ledger:
                 account, size = self._overall._accounts.get(key), self._size
             if account is not None:
                 return size * account.seconds / (account.answered + 0.25)
+        return None
+
+    def price_without(self, steps: Collection[str]) -> float | None:
+        """The seconds that all the other steps together take for each answer. None if untried."""
+        for ledger, size, enough in (self, 1, _ENOUGH), (self._overall, self._size, 1):
+            others = [each for (step, _), each in ledger._accounts.items() if step not in steps]
+            if (answered := sum(each.answered for each in others)) >= enough:
+                return size * sum(each.seconds for each in others) / answered
         return None
 
     def charge_margins(self, seconds: float) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from amortilp.arrays import Ints
-from amortilp.compiled import kernel, unsigned
+from amortilp.compiled import inner, kernel, unsigned
 from amortilp.proofs.diagram import DEAD, DONE, MAX_VARIABLES, Diagram, Numbers, is_order
 from amortilp.proofs.whole_rows import WholeRows
 
@@ -181,7 +181,7 @@ def _expand(
     return True
 
 
-@kernel
+@inner
 def _decide(table: Ints, start: int, end: int, value: int, state: Ints, at: int) -> bool:
     """Add one decision to the state that begins `at`. Return False if a row can no longer hold."""
     for step in range(unsigned(start), unsigned(end)):
@@ -224,7 +224,7 @@ def _reduce(
     return n_nodes
 
 
-@kernel
+@inner
 def _empty_slots(slots: Numbers, n_keys: int) -> int:
     """Clear a hash table for so many keys, and return its size, which is a power of two."""
     size = 2
@@ -235,7 +235,7 @@ def _empty_slots(slots: Numbers, n_keys: int) -> int:
     return size
 
 
-@kernel
+@inner
 def _find_or_add(keys: Ints, new: int, width: int, slots: Numbers, size: int) -> int:
     """The number of an earlier key that equals key `new`, or else `new`, which is then added."""
     slot = 0

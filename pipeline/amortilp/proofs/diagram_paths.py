@@ -10,6 +10,8 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import kernel, unsigned
+from amortilp.model.activity import side_broken
+from amortilp.model.rows import Rows
 from amortilp.proofs.diagram import DEAD, DONE, Diagram
 from amortilp.proofs.tolerance import MAX_SCORE
 
@@ -29,6 +31,17 @@ def choose_best(diagram: Diagram, starts: Ints, scores: Floats, chosen: Flags) -
     gains, values = np.empty((n_vars, lanes)), np.empty((diagram.n_nodes, lanes))
     _choose_best(diagram, starts, scores, gains, values, chosen, found)
     return found
+
+
+@kernel
+def all_hold(rows: Rows, n_vars: int, starts: Ints, chosen: Flags) -> bool:
+    """Whether the solution at each of `starts` satisfies every row, whatever the diagram says."""
+    for start in starts:
+        y = chosen[start : start + n_vars]
+        for row in range(len(rows.lower)):
+            if side_broken(rows, row, y) != 0:
+                return False
+    return True
 
 
 def can_overflow(scores: Floats) -> bool:

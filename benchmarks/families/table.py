@@ -1,0 +1,40 @@
+"""The families. A new one is a generator and a line here."""
+
+from functools import partial
+
+import problems
+import special
+from racing import Family
+
+OR_TOOLS = {
+    "OR-Tools, branch and bound": partial(
+        special.knapsack, method="MULTIDIMENSION_BRANCH_AND_BOUND"
+    )
+}
+OR_TOOLS_ONE_ROW = OR_TOOLS | {
+    f"OR-Tools, {method}": partial(special.knapsack, method=method)
+    for method in ("64ITEMS", "DYNAMIC_PROGRAMMING")
+}
+
+FAMILIES = (
+    Family("chains", problems.chains, 3000, {"Viterbi": special.viterbi}),
+    Family("chains, 3 global rules", partial(problems.chains, unique_labels=3), 3000),
+    Family("clustering", problems.clusterings, 500),
+    Family("ordering", problems.orderings, 500),
+    Family("coverage", problems.coverages, 200),
+    Family("paths", problems.paths, 3000, {"DAG pass": special.dag_pass}),
+    Family(
+        "knapsacks, 1 row",
+        partial(problems.knapsacks, n_items=50, n_rows=1, fits=0.3),
+        3000,
+        OR_TOOLS_ONE_ROW,
+    ),
+    Family(
+        "knapsacks, 3 rows",
+        partial(problems.knapsacks, n_items=30, n_rows=3, fits=0.5),
+        1000,
+        OR_TOOLS,
+    ),
+    Family("assignment", problems.assignments, 1000, {"SciPy": special.assignment}),
+    Family("matching with diversity", problems.diverse_matchings, 1000),
+)

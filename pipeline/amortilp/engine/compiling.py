@@ -1,0 +1,84 @@
+"""Where a class's diagram comes from: the shared cache, or else the compiler, within a budget."""
+
+from functools import cached_property
+
+from amortilp.arrays import Ints
+from amortilp.cache.diagrams import Compiled
+from amortilp.engine.prover import Prover
+from amortilp.proofs.diagram import Diagram
+from amortilp.proofs.diagram_compiler import MAX_WORK, compile_diagram
+from amortilp.proofs.whole_rows import bracket
+from amortilp.search.orders import candidate_orders
+
+_SECONDS_A_WORK = 4e-9
+_SET_UP_SECONDS = 3e-4, 6e-8
+"""What ordering a class takes, and what each of its variables, rows and terms adds."""
+
+_MOST_ON_A_GUESS = 5e-3
+_GROWTH = 3
+"""A class that overflowed is tried again only with a budget this many times as large."""
+
+
+class DiagramSource:
+    """The *stake* is the seconds that a diagram would save, on past and waiting instances."""
+
+    def __init__(self, prover: Prover) -> None:
+        self.diagram: Diagram | None = None
+        self._prover = prover
+        self._context = prover.context
+        self._set_up = _SET_UP_SECONDS[0] + _SET_UP_SECONDS[1] * prover.size
+        self._overflowed = 0
+        self._has_looked = False
+        self._trusts_cache = True
+
+    def obtain(self, stake: float, *, is_guess: bool) -> None:
+        """Load the diagram or compile it, if the stake is worth that."""
+        seconds = stake * self._context.compiling.share - self._set_up
+        if is_guess:
+            seconds = min(seconds, _MOST_ON_A_GUESS)
+        work = min(int(seconds / _SECONDS_A_WORK), MAX_WORK) if seconds > self._set_up else 0
+        if self._is_worth(work) or (stake > 2 * self._set_up and not self._has_looked):
+            self._load()
+        if self._is_worth(work) and self._context.cache.claim(self._prover.equivalence_class):
+            self._load()  # Another worker may have finished between the look and the claim.
+            if self._is_worth(work):
+                self._compile(work)
+
+    def reject(self) -> None:
+        """Drop a diagram that gave a wrong answer. One from the cache is compiled again."""
+        if not self._trusts_cache:
+            self._overflowed = MAX_WORK
+        self.diagram, self._trusts_cache = None, False
+
+    def _is_worth(self, work: int) -> bool:
+        enough = min(_GROWTH * self._overflowed, MAX_WORK)
+        return self.diagram is None and work > self._overflowed and work >= enough
+
+    def _load(self) -> None:
+        self._has_looked = True
+        if self._trusts_cache:
+            if stored := self._context.cache.fetch_diagram(self._prover.equivalence_class):
+                self.diagram = stored.diagram
+                self._overflowed = max(self._overflowed, 0 if stored.diagram else stored.work)
+                self._context.counters.diagrams["loaded"] += stored.diagram is not None
+            self._context.lap("cache_exchange")
+
+    def _compile(self, work: int) -> None:
+        context, equivalence_class = self._context, self._prover.equivalence_class
+        rows = bracket(equivalence_class.rows)
+        for rank, order in enumerate(self._orders):
+            self.diagram = compile_diagram(equivalence_class.n_vars, rows, order, work // 4**rank)
+            if self.diagram:
+                break
+        else:
+            self._overflowed = work
+        context.compiling.note(succeeded=self.diagram is not None)
+        context.counters.diagrams["compiled" if self.diagram else "overflowed"] += 1
+        context.lap("compiling")
+        context.cache.publish_diagram(equivalence_class, Compiled(self.diagram, work))
+        context.lap("cache_exchange")
+
+    @cached_property
+    def _orders(self) -> list[Ints]:
+        equivalence_class, groups = self._prover.equivalence_class, self._prover.relaxation.groups
+        return candidate_orders(equivalence_class.n_vars, equivalence_class.rows, groups)

@@ -1,0 +1,84 @@
+"""Answer from the class's diagram, once it has one. Compiling it has to pay."""
+
+import logging
+
+import numpy as np
+
+from amortilp.arrays import Ints
+from amortilp.engine.compiling import DiagramSource
+from amortilp.engine.prover import Prover
+from amortilp.engine.steps.local_best import LocalBest
+from amortilp.engine.steps.step import Stage, Step
+from amortilp.engine.worksheet import Worksheet
+from amortilp.proofs.diagram import MAX_VARIABLES, Diagram
+from amortilp.proofs.diagram_paths import all_hold, can_overflow, choose_best
+
+_LEAST_INSTANCES = 3
+
+# Rough costs, in seconds for each variable, row and term of a class, or for each node.
+_GUESS_A_UNIT = 4e-8
+"""What an instance is taken to cost in the later steps, until some have been timed."""
+_CHECK_A_UNIT = 2e-9
+_PASS_A_NODE = 1e-9
+
+log = logging.getLogger("amortilp")
+
+
+class DiagramPass(Step):
+    name, source, stage = "diagram", "diagram", Stage.AT_HAND
+
+    def __init__(self, prover: Prover) -> None:
+        super().__init__(prover)
+        self._source = DiagramSource(prover)
+        self._reached = 0
+        self._in_use = False
+
+    @classmethod
+    def suits(cls, prover: Prover) -> bool:
+        plain = not prover.equivalence_class.has_lazy_rows
+        return super().suits(prover) and plain and prover.equivalence_class.n_vars <= MAX_VARIABLES
+
+    @property
+    def nbytes(self) -> int:
+        return self._source.diagram.nbytes if self._source.diagram else 0
+
+    def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
+        self._in_use = self._in_use or self._pays(len(instances))
+        if not self._in_use or (diagram := self._source.diagram) is None:
+            return instances
+        return self._answer_from(diagram, sheet, instances)
+
+    def _pays(self, n_instances: int) -> bool:
+        """Get a diagram if enough is at stake. Return whether it beats the later steps."""
+        prover = self.prover
+        self._reached += n_instances
+        if prover.ledger.answered + prover.waiting < _LEAST_INSTANCES:
+            return False
+        measured = prover.ledger.price_without((LocalBest.name, self.name))
+        saving = (measured or _GUESS_A_UNIT * prover.size) - _CHECK_A_UNIT * prover.size
+        if self._source.diagram is None:
+            # Of the instances that wait, as many are expected to get this far as have so far.
+            share = min(self._reached / (prover.ledger.answered + n_instances), 1.0)
+            count = self._reached + share * max(prover.waiting - n_instances, 0)
+            self._source.obtain(count * saving, is_guess=measured is None)
+        diagram = self._source.diagram
+        return diagram is not None and diagram.n_nodes * _PASS_A_NODE < saving
+
+    def _answer_from(self, diagram: Diagram, sheet: Worksheet, instances: Ints) -> Ints:
+        starts, equivalence_class = sheet.offsets[instances], self.prover.equivalence_class
+        found = choose_best(diagram, starts, sheet.scores, sheet.chosen)
+        if not all_hold(
+            equivalence_class.rows, equivalence_class.n_vars, starts[found], sheet.chosen
+        ):
+            log.warning(
+                "the diagram of class %s gave a solution that breaks a row, and is dropped; "
+                "`amortilp cache verify` checks the others",
+                equivalence_class.key[:12],
+            )
+            self._source.reject()
+            self._in_use = False
+            return instances
+        empty = instances[~found]
+        doubtful = np.array([can_overflow(sheet.view(each)[0]) for each in empty], np.bool_)
+        sheet.mark_infeasible(empty[~doubtful])
+        return empty[doubtful]
