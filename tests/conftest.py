@@ -21,6 +21,12 @@ def _no_word_of_compiling(monkeypatch):
 
 
 @pytest.fixture
+def without_diagrams(monkeypatch):
+    """For tests of the later steps, which a diagram would leave with nothing to do."""
+    monkeypatch.setattr("amortilp.engine.steps.diagram.DiagramPass.suits", lambda prover: False)
+
+
+@pytest.fixture
 def start_redis(tmp_path_factory):
     """Starts servers with given options, such as `start_redis("--maxmemory", "2mb")`."""
     servers = []

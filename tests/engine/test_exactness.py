@@ -78,6 +78,7 @@ def test_a_later_engine_needs_no_solver_for_the_same_instances(scheme, tmp_path)
     assert solver_instances[1] == 0
 
 
+@pytest.mark.usefixtures("without_diagrams")
 def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch):
     monkeypatch.setattr(Ledger, "price", lambda self, step: None)
     monkeypatch.setattr(Ledger, "margins_pay", lambda self: True)
@@ -97,6 +98,7 @@ def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch):
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 10])
 @pytest.mark.parametrize("scheme", ["auto", "margin", "theorem1"])
+@pytest.mark.usefixtures("without_diagrams")
 def test_an_approximate_answer_keeps_its_bound_and_is_not_published(scheme, epsilon, tmp_path):
     rng, cache = np.random.default_rng(3), tmp_path / "cache.sqlite"
     knapsacks = [problem_of(8, [(-INF, dict(enumerate(rng.random(8))), 1.5)]) for _ in range(10)]
