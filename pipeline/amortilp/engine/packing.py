@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -30,15 +31,15 @@ def pack(structures: Structure | Iterable[Structure], scores: Any) -> Batch:
         distinct, index = [structures], np.zeros(len(offsets) - 1, np.int64)
     else:
         given = list(structures) if isinstance(structures, Iterable) else [structures]
-        if not all(isinstance(structure, Structure) for structure in given):
+        if not all(issubclass(kind, Structure) for kind in set(map(type, given))):
             raise InputError("structures must be a Structure, or a list with one for each row")
         offsets, values, errors = _pack_scores(scores, given)
         if len(given) != len(offsets) - 1:
             n_rows = len(offsets) - 1
             raise InputError(f"there are {len(given)} structures for {n_rows} rows of scores")
-        positions: dict[Structure, int] = {}
-        index = np.array([positions.setdefault(each, len(positions)) for each in given], np.int64)
-        distinct = list(positions)
+        distinct = list(dict.fromkeys(given))
+        positions = {each: position for position, each in enumerate(distinct)}
+        index = np.fromiter(map(positions.__getitem__, given), np.int64, len(given))
     batch = Batch(distinct, index, offsets, values, errors)
     labels = labels_of(scores) if len(getattr(scores, "shape", ())) > 1 else None
     return batch if labels is None else _with_columns_by_name(batch, labels)
@@ -60,6 +61,10 @@ def _pack_scores(scores: Any, structures: list[Structure]) -> _Scores:
             return _pack_array(scores)
     if not isinstance(scores, Iterable):
         raise InputError("scores must be a matrix, or a list with a row for each instance")
+    if type(scores) is list and set(map(type, scores)) == {np.ndarray}:
+        with suppress(TypeError, ValueError):  # Flat rows of numbers need no look at each.
+            if (values := np.concatenate(scores, dtype=np.float64)).ndim == 1:
+                return _Scores(offsets_of(list(map(len, scores))), values, {})
     rows, errors = [], {}
     for position, given in enumerate(scores):
         # Past the last structure, either it is the only one or the batch is about to be refused.

@@ -46,6 +46,10 @@ class Planner:
         if kept.plan is None or kept.plan.trial or prover.ledger.seconds >= kept.until:
             kept.plan = self._plan_afresh(prover, kept.steps)
             kept.until = prover.ledger.seconds + _turn_seconds(prover) / 2
+        if prover.taken_over:
+            step, each = prover.taken_over
+            size = int(_TURN_SECONDS[1] / each) + 1
+            return kept.plan._replace(at_hand=[step], size=size, trial=None)
         return kept.plan
 
     def note_trial(self, step: type[Step], seconds: float) -> None:

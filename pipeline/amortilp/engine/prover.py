@@ -32,6 +32,7 @@ class Prover:
         provers: Gives the prover of another class.
         size: The number of the class's variables, rows and terms, which costs grow with.
         waiting: How many of the batch's instances of this class are still to be answered.
+        taken_over: A step that answers all of them, with the seconds that it takes for each.
         fatal_masks: Masks that left the class infeasible, each with whether that is on trust.
     """
 
@@ -48,6 +49,7 @@ class Prover:
         self.size = equivalence_class.n_vars + rows.n_rows + len(rows.indices) + 1
         self.ledger = Ledger(context.ledger, self.size)
         self.waiting = 0
+        self.taken_over: tuple[type[Any], float] | None = None
         self.index: Index | None = None
         self.cursor: Cursor | None = None
         self.exchanged = (-1, 0.0)
@@ -86,6 +88,7 @@ class Prover:
     def release(self) -> None:
         """Drop the steps. They refer back to this prover, so it would wait for a collection."""
         self._own.clear()
+        self.taken_over = None
 
     def absorb(self, update: Update) -> None:
         """Take in what the shared cache has for this class."""

@@ -10,8 +10,6 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import kernel, unsigned
-from amortilp.model.activity import side_broken
-from amortilp.model.rows import Rows
 from amortilp.proofs.diagram import DEAD, DONE, Diagram
 from amortilp.proofs.tolerance import MAX_SCORE
 
@@ -31,17 +29,6 @@ def choose_best(diagram: Diagram, starts: Ints, scores: Floats, chosen: Flags) -
     gains, values = np.empty((n_vars, lanes)), np.empty((diagram.n_nodes, lanes))
     _choose_best(diagram, starts, scores, gains, values, chosen, found)
     return found
-
-
-@kernel
-def all_hold(rows: Rows, n_vars: int, starts: Ints, chosen: Flags) -> bool:
-    """Whether the solution at each of `starts` satisfies every row, whatever the diagram says."""
-    for start in starts:
-        y = chosen[start : start + n_vars]
-        for row in range(len(rows.lower)):
-            if side_broken(rows, row, y) != 0:
-                return False
-    return True
 
 
 def can_overflow(scores: Floats) -> bool:
@@ -75,11 +62,13 @@ def _choose_best(
     order, level, low, high, root = diagram
     for first in range(0, len(starts), max(values.shape[1], 1)):
         lanes = min(values.shape[1], len(starts) - first)
+        for place in range(len(order)):
+            for lane in range(lanes):
+                gains[place, lane] = scores[unsigned(starts[unsigned(first + lane)] + order[place])]
         for lane in range(lanes):
-            start = starts[first + lane]
-            for place in range(len(order)):
-                gains[place, lane] = scores[unsigned(start + order[place])]
-                chosen[unsigned(start + place)] = False
+            y = chosen[starts[first + lane] :]
+            for variable in range(len(order)):
+                y[variable] = False
             values[DEAD, lane], values[DONE, lane] = -np.inf, 0.0
         for node in range(2, len(level)):
             value, gain = values[node], gains[unsigned(level[node])]

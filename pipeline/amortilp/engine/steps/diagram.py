@@ -11,9 +11,12 @@ from amortilp.engine.steps.local_best import LocalBest
 from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.proofs.diagram import MAX_VARIABLES, Diagram
-from amortilp.proofs.diagram_paths import all_hold, can_overflow, choose_best
+from amortilp.proofs.diagram_paths import can_overflow, choose_best
+from amortilp.proofs.feasibility import all_hold
 
 _LEAST_INSTANCES = 3
+_MOSTLY = 0.5
+"""Where local best leaves more than this share of the instances, it is no longer tried."""
 
 # Rough costs, in seconds for each variable, row and term of a class, or for each node.
 _GUESS_A_UNIT = 4e-8
@@ -56,13 +59,17 @@ class DiagramPass(Step):
             return False
         measured = prover.ledger.price_without((LocalBest.name, self.name))
         saving = (measured or _GUESS_A_UNIT * prover.size) - _CHECK_A_UNIT * prover.size
+        # Of the instances that wait, as many are expected to get this far as have so far.
+        share = min(self._reached / (prover.ledger.answered + n_instances), 1.0)
         if self._source.diagram is None:
-            # Of the instances that wait, as many are expected to get this far as have so far.
-            share = min(self._reached / (prover.ledger.answered + n_instances), 1.0)
             count = self._reached + share * max(prover.waiting - n_instances, 0)
             self._source.obtain(count * saving, is_guess=measured is None)
-        diagram = self._source.diagram
-        return diagram is not None and diagram.n_nodes * _PASS_A_NODE < saving
+        if (diagram := self._source.diagram) is None or diagram.n_nodes * _PASS_A_NODE >= saving:
+            return False
+        if share > _MOSTLY:
+            each = diagram.n_nodes * _PASS_A_NODE + _CHECK_A_UNIT * prover.size
+            prover.taken_over = type(self), each
+        return True
 
     def _answer_from(self, diagram: Diagram, sheet: Worksheet, instances: Ints) -> Ints:
         starts, equivalence_class = sheet.offsets[instances], self.prover.equivalence_class
@@ -76,7 +83,7 @@ class DiagramPass(Step):
                 equivalence_class.key[:12],
             )
             self._source.reject()
-            self._in_use = False
+            self._in_use, self.prover.taken_over = False, None
             return instances
         empty = instances[~found]
         doubtful = np.array([can_overflow(sheet.view(each)[0]) for each in empty], np.bool_)
