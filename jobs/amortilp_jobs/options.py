@@ -23,6 +23,26 @@ Cache = Annotated[
         help="The shared cache: redis://HOST:PORT, FILE.sqlite or memory.",
     ),
 ]
+ModelFolders = Annotated[
+    list[str] | None,
+    Option(
+        "--model",
+        metavar="FOLDER",
+        help="A model from `train`, in place of its task's shipped one; or release-1, for the "
+        "models that release 1 shipped.",
+    ),
+]
+Scorer = Annotated[
+    str | None,
+    Option(
+        "--scorer",
+        metavar="FILE.py:FUNCTION",
+        help="Your own function that scores the labels. MODULE:FUNCTION also works.",
+    ),
+]
+Pipeline = Annotated[
+    str, Option("--pipeline", metavar="NAME", help="The spaCy pipeline: its name or its folder.")
+]
 Namespace = Annotated[
     str, Option("--namespace", metavar="NAME", help="Keeps entries apart within one cache.")
 ]

@@ -16,44 +16,60 @@ if TYPE_CHECKING:
     from amortilp.learn.example import Example
     from amortilp.model.builder import Builder
     from amortilp.model.structure import Structure
+    from amortilp.tasks.annotator import Annotator
     from amortilp.tasks.multilabel.model import MultiLabelModel
+    from amortilp.tasks.scoring import Choice, Scorer
+    from amortilp.tasks.task import Question, TextTask
+    from amortilp.text.sentence import Sentence
 
 __version__ = "0.2.0"
 
 __all__ = [
     "AmortilpError",
     "Amortizer",
+    "Annotator",
     "AuditError",
     "Builder",
     "CacheError",
+    "Choice",
     "CorpusWriter",
     "Example",
     "InputError",
     "MultiLabelModel",
+    "Question",
     "Result",
     "Results",
+    "Scorer",
+    "Sentence",
     "SolverError",
     "Structure",
     "StructuredPerceptron",
     "StructuredSVM",
+    "TextTask",
 ]
 
 _MODULES = {
     "AmortilpError": "errors",
     "Amortizer": "engine.amortizer",
+    "Annotator": "tasks.annotator",
     "AuditError": "errors",
     "Builder": "model.builder",
     "CacheError": "errors",
+    "Choice": "tasks.scoring",
     "CorpusWriter": "corpus.writer",
     "Example": "learn.example",
     "InputError": "errors",
     "MultiLabelModel": "tasks.multilabel.model",
+    "Question": "tasks.task",
     "Result": "engine.results",
     "Results": "engine.results",
+    "Scorer": "tasks.scoring",
+    "Sentence": "text.sentence",
     "SolverError": "errors",
     "Structure": "model.structure",
     "StructuredPerceptron": "learn.estimators",
     "StructuredSVM": "learn.estimators",
+    "TextTask": "tasks.task",
 }
 
 

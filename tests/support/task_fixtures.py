@@ -7,6 +7,8 @@ from amortilp.cache.shared import open_cache
 from amortilp.engine.batch import OPTIMAL
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
+from amortilp.tasks.instances import Instances
+from amortilp.tasks.loading import Models
 from amortilp.text.sentence import Sentence
 
 PEOPLE = ["Ada/Quill", "Bo", "Cy/Marsh", "Dee"]
@@ -31,12 +33,20 @@ def new_engine(scheme="auto"):
     return Engine(Options(scheme=scheme, solver="highs"), open_cache("memory"))
 
 
+def load_task(name, model=None, scorer=None):
+    return Models([name], [model] if model else [], scorer).load()
+
+
+def posed(task, sentences, *given):
+    return Instances(task, sentences, task.pose(sentences, *given))
+
+
 def annotate(task, sentences, *given):
-    instances = task.instances(sentences, *given)
+    instances = posed(task, sentences, *given)
     with new_engine() as engine:
         answers = engine.answer(instances.batch)
     assert (answers.status == OPTIMAL).all()
-    return task.decode(instances, answers)
+    return instances.decode(answers)
 
 
 def roles_in(row):

@@ -7,10 +7,18 @@ import numpy as np
 import pytest
 
 from amortilp import InputError
-from amortilp.tasks.loading import load_task, model_digest
+from amortilp.tasks.loading import Models
 from amortilp.tasks.table import tasks_for
-from amortilp.tasks.user_code import UserCode
-from task_fixtures import OSWALD, annotate, new_engine, parsed, relations_in, roles_in
+from task_fixtures import (
+    OSWALD,
+    annotate,
+    load_task,
+    new_engine,
+    parsed,
+    posed,
+    relations_in,
+    roles_in,
+)
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests/fixtures"
@@ -38,7 +46,7 @@ def test_models_of_format_1_still_work():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda m: edit(m, format=2), "format 2.*upgrade"),
+        (lambda m: edit(m, format=3), "format 3.*upgrade"),
         (lambda m: edit(m, task="relations"), "for the task 'relations'"),
         (lambda m: edit(m, labels=["none"]), "damaged.*do not fit"),
         (lambda m: (m / "model.json").unlink(), "is not a model"),
@@ -53,13 +61,17 @@ def test_what_is_not_a_usable_model_is_refused(model, spoil, message):
         load_task("srl", model)
 
 
+def model_digest(name, model, scorer=None):
+    return Models([name], [model], scorer).digest()
+
+
 def test_the_digest_follows_content_and_not_place(model, tmp_path):
     scorer = tmp_path / "mine.py"
     scorer.write_text("def score(parts, labels): ...\n")
-    digests = [model_digest("srl", model), model_digest("srl", model, UserCode(f"{scorer}:score"))]
+    digests = [model_digest("srl", model), model_digest("srl", model, f"{scorer}:score")]
     assert digests[0] == model_digest("srl", FIXTURES / "srl-v1")
     scorer.write_text("def score(parts, labels): pass\n")
-    digests.append(model_digest("srl", model, UserCode(f"{scorer}:score")))
+    digests.append(model_digest("srl", model, f"{scorer}:score"))
     edit(model, softmax=False)
     assert len({*digests, model_digest("srl", model)}) == 4
 
@@ -70,20 +82,20 @@ def test_the_digest_follows_content_and_not_place(model, tmp_path):
         ("score", "write file.py:function"),
         ("absent.py:score", "cannot import"),
         ("json:score", "no function named 'score'"),
-        (lambda parts, labels: [0.0] * len(parts), "a row a part and a column a label"),
+        (lambda parts, labels: [0.0] * len(parts), "a row a choice and a column a label"),
         (lambda parts, labels: "high", "matrix of numbers"),
     ],
 )
 def test_a_bad_scorer_is_explained(model, scorer, message):
     with pytest.raises(InputError, match=message):
-        load_task("srl", model, scorer).instances([parsed(OSWALD)])
+        posed(load_task("srl", model, scorer), [parsed(OSWALD)])
 
 
 @pytest.mark.parametrize("name", tasks_for("annotating"))
 def test_amortized_and_plain_solving_agree(name):
     random = np.random.default_rng(0)
     task = load_task(name, scorer=lambda parts, labels: random.random((len(parts), len(labels))))
-    batch = task.instances([parsed(OSWALD)] * 30).batch
+    batch = posed(task, [parsed(OSWALD)] * 30).batch
     with new_engine() as amortized, new_engine("none") as plain:
         objectives = amortized.answer(batch).objective
         assert objectives == pytest.approx(plain.answer(batch).objective, abs=1e-9)
@@ -103,6 +115,6 @@ def test_the_scorer_in_the_docs(tmp_path):
 
 def test_the_examples_of_the_builder(capsys):
     names = {}
-    for code in blocks_of("builder.md", "python"):
+    for code in blocks_of("../reference/builder.md", "python"):
         exec(code, names)
-    assert capsys.readouterr().out == "".join(blocks_of("builder.md", "text")) != ""
+    assert capsys.readouterr().out == "".join(blocks_of("../reference/builder.md", "text")) != ""

@@ -5,7 +5,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from amortilp.engine.options import Options
-from amortilp_jobs.options import engine_options, option_groups, run_settings
+from amortilp_jobs.options import (
+    ModelFolders,
+    Pipeline,
+    Scorer,
+    engine_options,
+    option_groups,
+    run_settings,
+)
 from amortilp_jobs.runner.settings import RunSettings
 
 Text = Annotated[
@@ -16,24 +23,19 @@ Text = Annotated[
     ),
 ]
 Out = Annotated[str, Argument(metavar="OUT", help="The output folder. A rerun resumes it.")]
-TaskName = Annotated[
-    str,
-    Option("--task", metavar="srl|relations", help="Semantic roles, or entities and relations."),
-]
-Model = Annotated[
-    str | None,
-    Option("--model", metavar="FOLDER", help="A model from `train`, in place of the shipped one."),
-]
-Scorer = Annotated[
-    str | None,
+Tasks = Annotated[
+    list[str],
     Option(
-        "--scorer",
-        metavar="FILE.py:FUNCTION",
-        help="Your own function that scores the labels. MODULE:FUNCTION also works.",
+        "--task",
+        metavar="srl|relations|FILE.py:CLASS",
+        help="Semantic roles, entities and relations, or your own. Repeat it to share one parse.",
     ),
 ]
-Pipeline = Annotated[
-    str, Option("--pipeline", metavar="NAME", help="The spaCy pipeline: its name or its folder.")
+KeepColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--keep-column", metavar="NAME", help="A field to copy to its document's rows. Repeatable."
+    ),
 ]
 InputFormat = Annotated[
     str | None,
@@ -72,24 +74,28 @@ def annotate(
     text: Text,
     out: Out,
     *,
-    task: TaskName,
-    model: Model = None,
+    task: Tasks,
+    model: ModelFolders = None,
     scorer: Scorer = None,
     pipeline: Pipeline = "en_core_web_sm",
     input_format: InputFormat = None,
     encoding: Encoding = None,
     text_column: TextColumn = "text",
     id_column: IdColumn = None,
+    keep_column: KeepColumns = None,
     format: OutputFormat = "parquet",
     keep_instances: KeepInstances = False,
     settings: RunSettings,
     options: Options,
 ) -> None:
     """Annotate text with semantic roles, or with entities and relations."""
+    from amortilp.tasks.loading import Models
     from amortilp.text.passage import Reading
-    from amortilp_jobs.annotate.job import AnnotateJob, Models
+    from amortilp_jobs.annotate.job import AnnotateJob
     from amortilp_jobs.runner.run import run_command
 
-    reading = Reading(input_format, encoding, text_column, id_column)
-    models = Models(task, model, scorer, pipeline)
-    run_command(AnnotateJob(text, reading, models, format, keep_instances), out, options, settings)
+    kept = tuple(dict.fromkeys(keep_column or ()))
+    reading = Reading(input_format, encoding, text_column, id_column, kept)
+    models = Models(task, model or (), scorer)
+    job = AnnotateJob(text, reading, models, pipeline, format, keep_instances, settings.overwrite)
+    run_command(job, out, options, settings)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from dataclasses import asdict
+from functools import cached_property, partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,91 +14,34 @@ from amortilp.files.compression import refuse_pipe
 from amortilp.files.content import content_digest
 from amortilp.files.lines import check_encoding
 from amortilp.files.location import Location
-from amortilp.tasks.loading import load_task, model_digest
-from amortilp.tasks.rows import (
-    Row,
-    add_outcomes,
-    annotated_schema,
-    bare_row,
-    instance_ids,
-    sentence_row,
-)
-from amortilp.tasks.task import TextTask
-from amortilp.tasks.user_code import UserCode
-from amortilp.text.batching import batched
+from amortilp.tasks.annotating import Annotating, Found, Harness
+from amortilp.tasks.loading import Models
+from amortilp.tasks.rows import Row, annotated_schema, instance_ids, without_probabilities
 from amortilp.text.excerpts import Excerpt, ExcerptReader
 from amortilp.text.formats import READERS
-from amortilp.text.parser import DEFAULT_PIPELINE, Located, Parser, pipeline_version
-from amortilp.text.passage import Passage, Reading, at_most
-from amortilp.text.sentence import Sentence
+from amortilp.text.kept import kept_schema
+from amortilp.text.parser import pipeline_version
+from amortilp.text.passage import Passage, Reading
 from amortilp_jobs.annotate.plan import chunks_of, find_excerpts, is_raw
+from amortilp_jobs.annotate.upgrade import continuation
 from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.output.parts import INSTANCES
 from amortilp_jobs.runner.bundles import bundle_identity
 from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
-
-# The engine's cost is per class per batch, so it gets many sentences at once. The parser takes
-# them in smaller steps, to keep the progress bar moving.
-_BATCH_CHARACTERS = 700_000
-_STEP_CHARACTERS = 50_000
-_ROW_CHARACTERS = 20
-_UNPARSED = "semantic roles need a parse, but HEAD is empty: parse it, or give the raw text"
-
-Found = tuple[str, Passage]
-"""A passage and the name of its file."""
-
-
-@dataclass(frozen=True)
-class Models:
-    """What a worker needs to load the task and the parser."""
-
-    task: str
-    model: str | None = None
-    scorer: str | None = None
-    pipeline: str = DEFAULT_PIPELINE
-
-    def anchored(self) -> "Models":
-        """With absolute paths, since a cluster's workers have working folders of their own."""
-        return replace(
-            self,
-            model=self.model and _absolute(self.model),
-            pipeline=_absolute(self.pipeline) if Path(self.pipeline).is_dir() else self.pipeline,
-        )
-
-    @cached_property
-    def scorer_code(self) -> UserCode | None:
-        """Made in planning, and pickled for the workers with the rest."""
-        return None if self.scorer is None else UserCode(self.scorer)
-
-    def pipeline_identity(self) -> str:
-        """A folder's files count too, since training it again need not change its version."""
-        identity = f"{self.pipeline} {pipeline_version(self.pipeline)}"
-        if Path(self.pipeline).is_absolute():
-            identity += f" {bundle_identity(Location.of(self.pipeline).files())}"
-        return identity
-
-    def pipeline_digest(self) -> str:
-        """As `pipeline_identity`, but a folder counts by its content, wherever it lies."""
-        if Path(self.pipeline).is_absolute():
-            files = Location.of(self.pipeline).files()
-            return " ".join(f"{file.name} {content_digest(file)}" for file in files)
-        return self.pipeline_identity()
-
-    def load_task(self) -> TextTask:
-        return load_task(
-            self.task, self.model, self.scorer_code.load() if self.scorer_code else None
-        )
-
-    def load_parser(self) -> Parser:
-        # The model for relations reads no syntax, but a user's scorer may.
-        return Parser(self.pipeline, syntax=self.task == "srl" or self.scorer is not None)
 
 
 class AnnotateJob(Job):
     kind, file_column, reads_all_to_plan = "annotate", "file", True
 
     def __init__(
-        self, text: str, reading: Reading, models: Models, format: str, keep_instances: bool
+        self,
+        text: str,
+        reading: Reading,
+        models: Models,
+        pipeline: str,
+        format: str,
+        keep_instances: bool,
+        overwrite: bool,
     ) -> None:
         check_choice("output format", format, ("parquet", "jsonl"))
         if reading.format is not None:
@@ -107,52 +50,68 @@ class AnnotateJob(Job):
             check_encoding(reading.encoding)
         refuse_pipe(text)
         self.source = Location.of(text)
-        self._reading, self._models = reading, models.anchored()
+        self._reading, self._models = reading, models
+        # A cluster's workers have working folders of their own.
+        self._pipeline = str(Path(pipeline).absolute()) if Path(pipeline).is_dir() else pipeline
         self._format, self._keep_instances = format, keep_instances
+        self._overwrite = overwrite
 
     def plan(self, earlier: Earlier) -> Plan:
-        models = self._models
-        self._model_digest = model_digest(models.task, models.model, models.scorer_code)
+        columns, before = self._models.load().schema, earlier.manifest
+        if self._overwrite and before and before.input != str(self.source):
+            before = None
+        going_on = continuation(self._models, before)
+        if going_on.is_release_1:
+            columns = without_probabilities(columns)
+        self._models, self._model_digest = going_on.models, going_on.models.digest()
         settings = {
-            "task": models.task,
+            "task": ", ".join(self._models.names),
             "model": self._model_digest,
             "reading": {
                 name: value for name, value in asdict(self._reading).items() if value != ()
             },
             "keep_instances": self._keep_instances,
+            **going_on.settings,
         }
-        schema = annotated_schema(models.load_task().schema)
         excerpts = find_excerpts(self.source, self._reading)
+        self._kept = kept_schema(excerpts, self._reading)
         self._pipeline_digest = ""
         if any(map(is_raw, excerpts)):
-            settings["pipeline"] = models.pipeline_identity()
-            self._pipeline_digest = models.pipeline_digest()
+            settings["pipeline"] = _pipeline_identity(self._pipeline)
+            self._pipeline_digest = _pipeline_digest(self._pipeline)
         return Plan(
             chunks_of(excerpts, earlier, self._pipeline_digest),
-            schema,
+            annotated_schema(columns, self._kept),
             settings,
             "bytes",
             self._format,
             lasting_settings={"pipeline": None},
             unread={each.file.name: str(each.error) for each in excerpts if each.unread},
             keeps_instances=self._keep_instances,
+            refusal=going_on.refusal,
         )
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.Table]:
+        on_parsed = partial(_account_for_parsing, chunk, workspace)
+        harness = Harness(
+            workspace.answer, workspace.schema, self._kept, workspace.timed, on_parsed
+        )
         with ExitStack() as stack:
-            corpus = None
             if self._keep_instances:
-                corpus = stack.enter_context(
-                    CorpusWriter(workspace.out / INSTANCES, workspace.part)
-                )
-            for batch in batched(self._parsed(chunk, workspace), _characters, _BATCH_CHARACTERS):
-                yield self._annotated(batch, corpus, workspace)
+                corpus = CorpusWriter(workspace.out / INSTANCES, workspace.part)
+                stack.enter_context(corpus)
+            for rows, table, instances in self._annotating.run(self._found(chunk.payload), harness):
+                if self._keep_instances:
+                    with workspace.timed("writing"):
+                        add_batch(corpus, instance_ids(rows, instances), instances.batch)
+                for row in rows:
+                    _account(row, workspace)
+                yield table
+        workspace.advance(chunk.size - workspace.done)
 
     def check_unchanged(self) -> None:
-        models = self._models
-        same = model_digest(models.task, models.model, models.scorer_code) == self._model_digest
-        if not same or (
-            self._pipeline_digest and self._pipeline_digest != models.pipeline_digest()
+        if self._models.digest() != self._model_digest or (
+            self._pipeline_digest and self._pipeline_digest != _pipeline_digest(self._pipeline)
         ):
             raise ChangedError(
                 "the model, the scorer or the pipeline has changed since the job was planned, or "
@@ -160,12 +119,8 @@ class AnnotateJob(Job):
             )
 
     @cached_property
-    def _task(self) -> TextTask:
-        return self._models.load_task()
-
-    @cached_property
-    def _parser(self) -> Parser:
-        return self._models.load_parser()
+    def _annotating(self) -> Annotating:
+        return Annotating(self._models, self._pipeline)
 
     @cached_property
     def _reader(self) -> ExcerptReader:
@@ -173,64 +128,30 @@ class AnnotateJob(Job):
 
     def _found(self, excerpts: list[Excerpt]) -> Iterator[Found]:
         for excerpt in excerpts:
-            for passage in at_most(_STEP_CHARACTERS, self._reader.passages(excerpt)):
-                if self._models.task == "srl" and _is_unparsed(passage.sentence):
-                    passage = replace(passage, sentence=None, error=_UNPARSED)
+            for passage in self._reader.passages(excerpt):
                 yield excerpt.file.name, passage
 
-    def _parsed(self, chunk: Chunk, workspace: Workspace) -> Iterator[tuple[Row, Sentence | None]]:
-        """Each row of the output, and the sentence that is still to be annotated in it."""
-        steps = batched(self._found(chunk.payload), _length, _STEP_CHARACTERS)
-        while True:
-            with workspace.timed("reading"):
-                step = next(steps, None)
-            if step is None:
-                break
-            for (file, passage), sentences in zip(step, self._parse(step, workspace), strict=True):
-                workspace.counts["documents"] += not passage.continues and not passage.error
-                if not sentences:
-                    yield bare_row(file, passage), None
-                for located in sentences:
-                    yield sentence_row(file, passage, located), located.sentence
-            workspace.advance(min(sum(map(_length, step)), chunk.size - workspace.done))
-        workspace.advance(chunk.size - workspace.done)
 
-    def _parse(self, step: list[Found], workspace: Workspace) -> list[list[Located]]:
-        passages = [passage for _, passage in step]
-        parsed = [[Located(0, each.sentence)] if each.sentence else [] for each in passages]
-        raw = [i for i, each in enumerate(passages) if not (each.sentence or each.error)]
-        if raw:
-            with workspace.timed("loading"):
-                parser = self._parser
-            with workspace.timed("parsing"):
-                found = parser.parse([passages[i].text for i in raw])
-            for i, sentences in zip(raw, found, strict=True):
-                parsed[i] = sentences
-        return parsed
+def _pipeline_identity(pipeline: str) -> str:
+    """A folder's files count too, since training it again need not change its version."""
+    identity = f"{pipeline} {pipeline_version(pipeline)}"
+    if Path(pipeline).is_absolute():
+        identity += f" {bundle_identity(Location.of(pipeline).files())}"
+    return identity
 
-    def _annotated(
-        self,
-        batch: list[tuple[Row, Sentence | None]],
-        corpus: CorpusWriter | None,
-        workspace: Workspace,
-    ) -> pa.Table:
-        rows = [row for row, sentence in batch if sentence]
-        with workspace.timed("loading"):
-            task = self._task
-        with workspace.timed("scoring"):
-            instances = task.instances([sentence for _, sentence in batch if sentence])
-        answers = workspace.answer(instances.batch)
-        with workspace.timed("decoding"):
-            for row, annotations in zip(rows, task.decode(instances, answers), strict=True):
-                row.update(annotations)
-            add_outcomes(rows, instances, answers)
-            table = pa.Table.from_pylist([row for row, _ in batch], workspace.schema)
-        if corpus is not None:
-            with workspace.timed("writing"):
-                add_batch(corpus, instance_ids(rows, instances), instances.batch)
-        for row, _ in batch:
-            _account(row, workspace)
-        return table
+
+def _pipeline_digest(pipeline: str) -> str:
+    """As its identity, but a folder counts by its content, wherever it lies."""
+    if not Path(pipeline).is_absolute():
+        return _pipeline_identity(pipeline)
+    return " ".join(f"{file.name} {content_digest(file)}" for file in Location.of(pipeline).files())
+
+
+def _account_for_parsing(
+    chunk: Chunk, workspace: Workspace, passages: list[Passage], characters: int
+) -> None:
+    workspace.counts["documents"] += sum(not (each.continues or each.error) for each in passages)
+    workspace.advance(min(characters, chunk.size - workspace.done))
 
 
 def _account(row: Row, workspace: Workspace) -> None:
@@ -246,19 +167,3 @@ def _account(row: Row, workspace: Workspace) -> None:
         report = workspace.example if "words" in row else workspace.problem
         place = f"{row['file']}, line {row['line']}: " if row["line"] else ""
         report(place + row["error"])
-
-
-def _is_unparsed(sentence: Sentence | None) -> bool:
-    return sentence is not None and len(sentence) > 1 and max(sentence.heads) < 0
-
-
-def _length(found: Found) -> int:
-    return len(found[1].text) + _ROW_CHARACTERS
-
-
-def _characters(parsed: tuple[Row, Sentence | None]) -> int:
-    return len(parsed[0]["text"]) + _ROW_CHARACTERS
-
-
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())

@@ -1,9 +1,9 @@
 """Holding sentences out, and scoring a model on them."""
 
 import zlib
-from collections.abc import Hashable, Sequence, Set
+from collections.abc import Sequence, Set
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from amortilp.errors import InputError
 from amortilp.files.compression import plain_suffix
@@ -54,6 +54,33 @@ def data_files(path: str | Path, suffix: str | None = None) -> tuple[str | Path,
     return train[0], test[0] if test else None
 
 
-def f1(found: Set[Hashable], gold: Set[Hashable]) -> float:
-    """From 0 to 100."""
-    return 200 * len(found & gold) / max(len(found) + len(gold), 1)
+Fact = tuple[Any, ...]
+"""An annotation: where it is, and last its label."""
+
+
+class Comparison(NamedTuple):
+    """The annotations of one kind in labelled data, beside a model's.
+
+    Attributes:
+        offered: The places of the model's candidates, which are all that it could have labelled.
+    """
+
+    gold: Set[Fact]
+    found: Set[Fact]
+    offered: Set[Fact]
+
+    def figures(self, label: str | None = None) -> dict[str, float]:
+        """From 0 to 100, for one label or for all."""
+        gold, found = (
+            {fact for fact in facts if label in (None, fact[-1])}
+            for facts in (self.gold, self.found)
+        )
+        right = len(found & gold)
+        return {
+            "f1": 200 * right / max(len(found) + len(gold), 1),
+            "precision": 100 * right / max(len(found), 1),
+            "recall": 100 * right / max(len(gold), 1),
+            "candidate_recall": 100 * sum(f[:-1] in self.offered for f in gold) / max(len(gold), 1),
+            "gold": len(gold),
+            "found": len(found),
+        }

@@ -1,68 +1,48 @@
-"""Linear classifiers over named features, and the logistic regression that trains them."""
+"""Linear classifiers over hashed features."""
 
-import math
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from amortilp.arrays import Floats, Ints, offsets_of
+from amortilp.arrays import Floats, Ints
 from amortilp.compiled import kernel
-from amortilp.tasks.store import pack, unpack
-
-Features = Sequence[str]
-"""The names of the features that one part has. Each has the value 1."""
-
-BIAS = "bias"
-"""The feature that every part has."""
+from amortilp.tasks.hashing import KEY_BITS, Features, Keys, Strings, bias
+from amortilp.tasks.store import unpack
 
 
 class Vocabulary:
-    """The features that have weights, each with its column."""
+    """The keys of the features that have weights, ascending. A key's place is its column."""
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self.names = list(names)
-        self._columns = {name: column for column, name in enumerate(self.names)}
+    def __init__(self, keys: Keys) -> None:
+        self.keys, bits = keys, len(keys).bit_length()
+        # Keys are spread evenly, so their first bits say where to look.
+        self._shift = np.uint64(KEY_BITS - bits)
+        self._starts = (keys >> self._shift).searchsorted(np.arange(2**bits + 1, dtype=np.uint64))
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.keys)
 
-    def encode(self, parts: Iterable[Features]) -> csr_array:
-        """A row a part. Features outside the vocabulary are left out."""
-        found, lengths = array("i"), []
-        for features in parts:
-            found.extend(map(self._columns.get, features, repeat(-1)))  # type: ignore[arg-type]
-            lengths.append(len(features))
-        return _matrix(np.asarray(found), lengths, len(self))
+    def columns(self, keys: Keys) -> Ints:
+        """−1 for a key that has none."""
+        columns = np.full(len(keys), -1)
+        _look_up(self.keys, self._starts, self._shift, keys, columns)
+        return columns
 
 
-def index_features(parts: Iterable[Features], min_count: int = 2) -> tuple[Vocabulary, csr_array]:
-    """The vocabulary of `BIAS` and the features that occur often enough, and the encoded parts."""
-    numbers: dict[str, int] = defaultdict(count(1).__next__, {BIAS: 0})
-    found, lengths = array("i"), []
-    for features in parts:
-        found.extend(map(numbers.__getitem__, features))
-        lengths.append(len(features))
-    frequent = np.bincount(found, minlength=len(numbers))[1:] >= min_count
-    # Sorted names compress well.
-    vocabulary = Vocabulary([BIAS, *sorted(compress(list(numbers)[1:], frequent))])
-    columns = np.full(len(numbers), -1, np.int32)
-    columns[[numbers[name] for name in vocabulary.names]] = np.arange(len(vocabulary))
-    return vocabulary, _matrix(columns[np.asarray(found)], lengths, len(vocabulary))
-
-
-def _matrix(columns: NDArray[np.int32], lengths: Sequence[int], width: int) -> csr_array:
-    """Rows of ones from their columns, laid end to end, with −1 for a feature that has none."""
+def index_features(features: Features, min_count: int = 2) -> tuple[Vocabulary, csr_array]:
+    """The vocabulary of the features that occur often enough, and a row for each choice."""
+    keys, owners = map(np.concatenate, zip(*features.columns, strict=True))
+    distinct, counts = np.unique(keys, return_counts=True)
+    vocabulary = Vocabulary(np.union1d(distinct[counts >= min_count], bias()))
+    columns = vocabulary.columns(keys)
     known = columns >= 0
-    indptr = offsets_of(known)[offsets_of(lengths)]
-    ones = np.ones(indptr[-1], np.float32)
-    return csr_array((ones, columns[known], indptr), (len(lengths), width))
+    ones = np.ones(known.sum(), np.float32)
+    shape = (features.n, len(vocabulary))
+    return vocabulary, csr_array((ones, (owners[known], columns[known])), shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,118 +56,58 @@ class Classifier:
     def pruned(cls, vocabulary: Vocabulary, weights: ArrayLike) -> "Classifier":
         """A classifier without the features whose weights are all 0."""
         matrix = np.asarray(weights, np.float32)
-        used = np.flatnonzero(matrix) // matrix.shape[1]
-        kept = np.bincount(used, minlength=len(matrix)) > 0
-        return cls(Vocabulary(compress(vocabulary.names, kept)), matrix[kept])
+        kept = matrix.any(axis=1)
+        return cls(Vocabulary(vocabulary.keys[kept]), matrix[kept])
 
-    def scores(self, parts: Iterable[Features]) -> Floats:
-        return (self.vocabulary.encode(parts) @ self.weights).astype(np.float64)
+    def scores(self, features: Features) -> Floats:
+        scores = np.zeros((features.n, self.weights.shape[1]), np.float32)
+        for keys, owners in features.columns:
+            _add_weights(self.weights, self.vocabulary.columns(keys), owners, scores)
+        return scores.astype(np.float64)
 
     def to_arrays(self, name: str) -> dict[str, Any]:
-        """What a model folder stores: the features as JSON text, and the weights."""
-        return {f"{name}.features": pack(self.vocabulary.names), f"{name}.weights": self.weights}
+        """What a model folder stores, laid out so that it compresses well."""
+        steps = np.diff(self.vocabulary.keys, prepend=np.uint64(0)).astype("<u8")
+        short = self.weights.astype(np.float16)
+        weights = short if (short == self.weights).all() else self.weights
+        return {
+            f"{name}.keys": np.asfortranarray(steps.view(np.uint8).reshape(-1, 8)),
+            f"{name}.weights": np.asfortranarray(weights),
+        }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], name: str, n_labels: int) -> "Classifier":
-        vocabulary = Vocabulary(unpack(arrays[f"{name}.features"]))
-        weights = arrays[f"{name}.weights"].astype(np.float32, copy=False)
-        if weights.shape != (len(vocabulary), n_labels) or not np.isfinite(weights).all():
+        if f"{name}.features" in arrays:  # Format 1 spells the features out.
+            keys = Strings.of(unpack(arrays[f"{name}.features"])).keys()
+        else:
+            keys = np.frombuffer(arrays[f"{name}.keys"].tobytes(), "<u8").cumsum()
+        weights, order = arrays[f"{name}.weights"], keys.argsort()
+        if weights.shape != (len(keys), n_labels) or not np.isfinite(weights).all():
             raise ValueError(f"the {name} weights do not fit the features and labels")
-        return cls(vocabulary, weights)
+        return cls(Vocabulary(keys[order]), np.ascontiguousarray(weights[order], np.float32))
+
+
+@kernel
+def _look_up(known: Keys, starts: Ints, shift: np.uint64, keys: Keys, columns: Ints) -> None:
+    for i, key in enumerate(keys):
+        bucket = np.int64(key >> shift)
+        for column in range(starts[bucket], starts[bucket + 1]):
+            if known[column] == key:
+                columns[i] = column
+
+
+@kernel
+def _add_weights(
+    weights: NDArray[np.float32], columns: Ints, owners: Ints, scores: NDArray[np.float32]
+) -> None:
+    for i, column in enumerate(columns):
+        if column >= 0:
+            row, added = scores[owners[i]], weights[column]
+            for label in range(len(row)):
+                row[label] += added[label]
 
 
 def log_probabilities(scores: Floats) -> Floats:
     """The logarithm of each row's softmax."""
     shifted = scores - scores.max(axis=1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """How to train one logistic regression.
-
-    Attributes:
-        dropout: The chance that a step ignores a feature, so that rare words cannot take all the
-            credit from their contexts.
-        smallest: Weights below this size become 0, which keeps a model small.
-        boost: Subtracted afterwards from the bias of label 0, which stands for "nothing here".
-            That trades precision for recall.
-    """
-
-    epochs: int = 10
-    rate: float = 0.2
-    dropout: float = 0.2
-    min_count: int = 2
-    smallest: float = 0.05
-    boost: float = 0.0
-
-
-WEIGHT_STEP = 2.0**-6
-"""Trained weights are multiples of this, so they compress well and add up without rounding."""
-
-_MIN_STEPS = 20_000
-_MAX_EPOCHS = 200
-
-
-def train_classifier(
-    parts: Iterable[Features], labels: ArrayLike, n_labels: int, tuning: Tuning, seed: int
-) -> Classifier:
-    """Multinomial logistic regression by AdaGrad."""
-    vocabulary, features = index_features(parts, tuning.min_count)
-    weights = _fit(features, np.asarray(labels, np.int64), n_labels, tuning, seed)
-    weights[np.abs(weights) < tuning.smallest] = 0
-    weights[0, 0] -= tuning.boost
-    return Classifier.pruned(vocabulary, (weights / WEIGHT_STEP).round() * WEIGHT_STEP + 0.0)
-
-
-def _fit(
-    features: csr_array, labels: Ints, n_labels: int, tuning: Tuning, seed: int
-) -> NDArray[np.float32]:
-    random = np.random.default_rng(seed)
-    weights = np.zeros((features.shape[1], n_labels), np.float32)
-    squares = np.ones_like(weights)
-    gradient = np.zeros(n_labels, np.float32)
-    indptr, indices = features.indptr.astype(np.int64), features.indices.astype(np.int64)
-    epochs_for_small_data = min(_MIN_STEPS // max(len(labels), 1), _MAX_EPOCHS)
-    for _ in range(max(tuning.epochs, epochs_for_small_data)):
-        kept = random.random(len(indices), np.float32) >= tuning.dropout
-        order = random.permutation(len(labels))
-        starts = offsets_of(kept)[indptr]
-        _epoch(starts, indices[kept], labels, order, tuning.rate, weights, squares, gradient)
-    return weights * np.float32(1 - tuning.dropout)
-
-
-@kernel
-def _epoch(
-    indptr: Ints,
-    indices: Ints,
-    labels: Ints,
-    order: Ints,
-    rate: float,
-    weights: NDArray[np.float32],
-    squares: NDArray[np.float32],
-    gradient: NDArray[np.float32],
-) -> None:
-    for part in order:
-        features = indices[indptr[part] : indptr[part + 1]]
-        _probabilities(features, weights, gradient)
-        gradient[labels[part]] -= 1
-        for label, slope in enumerate(gradient):
-            if abs(slope) > 1e-3:  # Most labels are already ruled out, and would barely move.
-                for feature in features:
-                    squares[feature, label] += slope * slope
-                    weights[feature, label] -= rate * slope / math.sqrt(squares[feature, label])
-
-
-@kernel
-def _probabilities(features: Ints, weights: NDArray[np.float32], out: NDArray[np.float32]) -> None:
-    out.fill(0)
-    for feature in features:
-        for label in range(len(out)):
-            out[label] += weights[feature, label]
-    top, total = max(out), 0.0
-    for label in range(len(out)):
-        out[label] = math.exp(out[label] - top)
-        total += out[label]
-    for label in range(len(out)):
-        out[label] /= total

@@ -1,38 +1,133 @@
-"""Open a text task's model, shipped or the user's own, and any scorer that goes with it."""
+"""Finds the tasks that a user names, with their models and any scorer."""
 
 import hashlib
+from collections.abc import Iterable, Sequence
+from copy import copy
+from inspect import isabstract
 from pathlib import Path
+from typing import Any, TypeAlias
 
-from amortilp.tasks.scoring import Scorer
-from amortilp.tasks.store import ARRAYS, METADATA, Folder, read_model
-from amortilp.tasks.table import code_for
-from amortilp.tasks.task import TextTask
+import pyarrow as pa
+
+from amortilp.errors import InputError, check_choice
+from amortilp.tasks.scoring import Scorer, kinds_of
+from amortilp.tasks.store import ARRAYS, METADATA, Folder, task_of
+from amortilp.tasks.table import code_for, tasks_for
+from amortilp.tasks.task import TextTask, Together
 from amortilp.tasks.user_code import UserCode
 
 SHIPPED = Path(__file__).with_name("models")
+RELEASE_1 = "release-1"
+"""As a model, it stands for those that release 1 shipped."""
+
+GivenTask: TypeAlias = str | TextTask | type[TextTask]
 
 
-def load_task(
-    name: str, model: Folder | None = None, scorer: Scorer | str | None = None
-) -> TextTask:
-    """The task with the model in this folder, or with the shipped one.
+class Models:
+    """All that decides annotations, by name. It is small when pickled, and loads in any folder.
 
-    A scorer is a function, or its address: `package.module:function` or `file.py:function`.
+    Args:
+        tasks: Names from the table, addresses such as `file.py:Class`, or tasks themselves.
+        models: Folders. Each goes to the task that it was trained for.
+        scorer: A function, or its address: `package.module:function` or `file.py:function`.
     """
-    function = UserCode(scorer).load() if isinstance(scorer, str) else scorer
-    return code_for("annotating", name).load(_folder(name, model), function)
+
+    def __init__(
+        self,
+        tasks: Sequence[GivenTask],
+        models: Iterable[Folder] = (),
+        scorer: Scorer | str | None = None,
+    ) -> None:
+        given = [task for number, task in enumerate(tasks) if task not in tasks[:number]]
+        listed = tasks_for("annotating")
+        if not given:
+            raise InputError(f"give a task: {', '.join(listed)}, or one of your own")
+        self._listed = [name for name in listed if name in given]
+        self._own = [_own_task(task) for task in given if task not in listed]
+        self._folders = _folders(self._listed, models)
+        self._scorer = UserCode(scorer) if isinstance(scorer, str) else scorer
+
+    @property
+    def names(self) -> list[str]:
+        return [*self._listed, *(code.name for code in self._own)]
+
+    @property
+    def has_scorer(self) -> bool:
+        return self._scorer is not None
+
+    def of_release_1(self) -> "Models":
+        """With the models that release 1 shipped in place of the present ones."""
+        old = copy(self)
+        old._folders = {
+            name: SHIPPED / RELEASE_1 / name if folder.parent == SHIPPED else folder
+            for name, folder in self._folders.items()
+        }
+        return old
+
+    def load(self) -> TextTask:
+        scorer = self._scorer.load() if isinstance(self._scorer, UserCode) else self._scorer
+        tasks = [
+            code_for("annotating", name)._load(self._folders.get(name), scorer)
+            for name in self._listed
+        ] + list(map(_made, self._own))
+        if scorer is not None:
+            _check_scorer(scorer, [kind for task in tasks for kind in task._kinds])
+        return tasks[0] if len(tasks) == 1 else Together(tasks)
+
+    def digest(self) -> str:
+        """A text that changes with a model's content, or with the user's code."""
+        code = [each for each in [*self._own, self._scorer] if isinstance(each, UserCode)]
+        files = [folder / name for folder in self._folders.values() for name in (METADATA, ARRAYS)]
+        pieces = [each.name.encode() for each in code] + [file.read_bytes() for file in files]
+        return hashlib.sha256(b"".join(pieces + [each.fingerprint() for each in code])).hexdigest()
 
 
-def model_digest(name: str, model: Folder | None = None, scorer: UserCode | None = None) -> str:
-    """A text that changes with the model's content, or with the scorer's name or fingerprint."""
-    folder = _folder(name, model)
-    read_model(folder, name)  # Refuses what is not a model.
-    stored = (folder / METADATA).read_bytes() + (folder / ARRAYS).read_bytes()
-    if scorer is not None:
-        stored = scorer.name.encode() + stored + scorer.fingerprint()
-    return hashlib.sha256(stored).hexdigest()
+def _own_task(task: Any) -> Any:
+    if not isinstance(task, str):
+        return task
+    if ":" not in task:
+        check_choice("task", task, [*tasks_for("annotating"), "FILE.py:CLASS"])
+    return UserCode(task, "task")
 
 
-def _folder(name: str, model: Folder | None) -> Path:
-    code_for("annotating", name)
-    return SHIPPED / name if model is None else Path(model)
+def _made(given: Any) -> TextTask:
+    task = given.load() if isinstance(given, UserCode) else given
+    name = getattr(task, "__name__", type(task).__name__)
+    if isinstance(task, type) and issubclass(task, TextTask) and not isabstract(task):
+        try:
+            task = task()
+        except Exception as error:  # The user's code can raise anything.
+            raise InputError(f"cannot make the task {name}(): {error!r}") from error
+    if not isinstance(task, TextTask):
+        raise InputError(f"{name} must be an amortilp.TextTask that defines pose and decode")
+    if not isinstance(getattr(task, "schema", None), pa.Schema):
+        raise InputError(f"{name}.schema must be a pyarrow.Schema of the columns that it fills")
+    return task
+
+
+def _folders(names: Sequence[str], models: Iterable[Folder]) -> dict[str, Path]:
+    """A folder for each of these tasks that has a model."""
+    shipped, given = SHIPPED, dict[Any, Path]()
+    for model in models:
+        if model == RELEASE_1 and not Path(RELEASE_1, METADATA).exists():
+            shipped = SHIPPED / RELEASE_1
+            continue
+        folder = Path(model).expanduser().absolute()
+        task = task_of(folder)
+        if task not in names:
+            wanted = " or ".join(map(repr, names)) or "a task of your own"
+            raise InputError(f"{folder} is a model for the task {task!r}, not for {wanted}")
+        if given.setdefault(task, folder) != folder:
+            raise InputError(f"{given[task]} and {folder} are both models for {task!r}: give one")
+    return {name: shipped / name for name in names if (shipped / name).is_dir()} | given
+
+
+def _check_scorer(scorer: Scorer, kinds: Sequence[str]) -> None:
+    if not callable(scorer):
+        raise InputError(f"the scorer must be a function, not {type(scorer).__name__}")
+    answered = kinds_of(scorer)
+    if not kinds or (answered and set(answered).isdisjoint(kinds)):
+        raise InputError(
+            "the scorer would never be called: the tasks have choices of "
+            + (f"the kinds {', '.join(kinds)}, and its `kinds` has none" if kinds else "no kind")
+        )

@@ -1,13 +1,16 @@
 """The rows of an annotated output: one a sentence, and one for each passage that has none."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from amortilp.engine.batch import STATUSES, Answers
-from amortilp.tasks.task import Instances
+from amortilp.errors import InputError
+from amortilp.tasks.instances import Instances
+from amortilp.tasks.task import PROBABILITY
 from amortilp.text.parser import Located
 from amortilp.text.passage import Passage, joined_notes
 
@@ -25,11 +28,28 @@ _PLACE = {
 _OUTCOME = {"status": pa.string(), "error": pa.string(), "note": pa.string()}
 
 
-def annotated_schema(annotations: pa.Schema) -> pa.Schema:
-    return pa.schema([*_PLACE.items(), *annotations, *_OUTCOME.items()])
+def annotated_schema(annotations: Iterable[pa.Field], kept: Iterable[pa.Field] = ()) -> pa.Schema:
+    schema = pa.schema([*_PLACE.items(), *annotations, *_OUTCOME.items(), *kept])
+    if twice := [name for name, times in Counter(schema.names).items() if times > 1]:
+        raise InputError(
+            f"the rows would have two columns named {twice[0]!r}: a task's column or a kept one "
+            f"may share a name with no other, nor with {', '.join(_PLACE | _OUTCOME)}"
+        )
+    return schema
 
 
-def sentence_row(file: str, passage: Passage, located: Located) -> Row:
+def without_probabilities(fields: Iterable[pa.Field]) -> list[pa.Field]:
+    """The columns as release 1 wrote them."""
+    return [
+        field.with_type(pa.list_(pa.struct(without_probabilities(field.type.value_type))))
+        if pa.types.is_list(field.type)
+        else field
+        for field in fields
+        if field != PROBABILITY
+    ]
+
+
+def sentence_row(file: str | None, passage: Passage, located: Located) -> Row:
     sentence, start = located.sentence, passage.offset + located.offset
     return {
         "id": passage.id,
@@ -43,7 +63,7 @@ def sentence_row(file: str, passage: Passage, located: Located) -> Row:
     }
 
 
-def bare_row(file: str, passage: Passage) -> Row:
+def bare_row(file: str | None, passage: Passage) -> Row:
     """For an empty document, or for input that could not be read, which it keeps as `text`."""
     status = "invalid" if passage.error else "empty"
     place = {"id": passage.id, "file": file, "line": passage.line or None}
@@ -58,13 +78,13 @@ def add_outcomes(rows: Sequence[Row], instances: Instances, answers: Answers) ->
         row["status"] = STATUSES[status]
     for instance, error in answers.errors.items():
         rows[instances.sentence_index[instance]]["error"] = error
-    for sentence, note in instances.notes.items():
-        rows[sentence]["note"] = joined_notes(rows[sentence]["note"], note)
+    for row, question in zip(rows, instances.questions, strict=True):
+        row["note"] = joined_notes(row["note"], question.note)
 
 
 def instance_ids(rows: Sequence[Row], instances: Instances) -> list[str]:
     """`DOCUMENT:START:N` for instance N, from 0, of the sentence that starts at START."""
-    owners = instances.sentence_index
+    rows, owners = [row for row in rows if "words" in row], instances.sentence_index
     numbers = np.arange(len(owners)) - owners.searchsorted(owners)
     return [
         f"{rows[owner]['id']}:{rows[owner]['start_char']}:{number}"

@@ -14,7 +14,9 @@ import numpy as np
 from amortilp.errors import InputError, check_format
 from amortilp.files.location import Location, target_of
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. It stands for the features of the text tasks too; other models are of format 1."""
+
 METADATA, ARRAYS, REPORT = "model.json", "arrays.npz", "_report.json"
 
 Folder = str | os.PathLike[str]
@@ -23,11 +25,14 @@ Folder = str | os.PathLike[str]
 def write_model(
     folder: Folder, task: str, metadata: Mapping[str, Any], arrays: Mapping[str, Any]
 ) -> None:
-    """Both files are written aside first, so that a full disk leaves an earlier model whole."""
+    """Both files are written aside first, so that a full disk leaves an earlier model whole.
+
+    The format is 1 unless the metadata states another.
+    """
     place = Location.of(Path(folder).absolute())
     place.make_folder()
     with (place / METADATA).replacing() as described, (place / ARRAYS).replacing() as stored:
-        described.write(as_json({"format": FORMAT, "task": task, **metadata}))
+        described.write(as_json({"format": 1, "task": task, **metadata}))
         described.flush()
         np.savez_compressed(stored, **arrays)
 
@@ -56,7 +61,7 @@ def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any
     """The metadata and the arrays of a model for this task."""
     path = Path(folder)
     metadata = _read_metadata(path)
-    version, stored_task = metadata.pop("format"), metadata.pop("task", None)
+    version, stored_task = metadata["format"], metadata.pop("task", None)
     check_format(f"the model {path}", version, FORMAT)
     if stored_task != task:
         raise InputError(f"{path} is a model for the task {stored_task!r}, not for {task!r}")
@@ -65,6 +70,11 @@ def read_model(folder: Folder, task: str) -> tuple[dict[str, Any], dict[str, Any
             return metadata, dict(arrays)
     except (OSError, EOFError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
         raise damaged(path / ARRAYS, error) from None
+
+
+def task_of(folder: Folder) -> object:
+    """The task that a model was trained for."""
+    return _read_metadata(Path(folder)).get("task")
 
 
 def as_json(content: Mapping[str, Any]) -> bytes:

@@ -1,75 +1,103 @@
-"""What a text task does: sentences become instances, and their answers become annotations."""
+"""What a text task does: sentences become instances, and their solutions become annotations."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from itertools import islice
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
-from amortilp.arrays import Floats, Ints, offsets_of
-from amortilp.engine.batch import Answers, Batch
 from amortilp.model.structure import Structure
-from amortilp.text.sentence import Sentence, Span
+from amortilp.tasks.scoring import Scorer
+from amortilp.text.passage import joined_notes
+from amortilp.text.sentence import Sentence
 
-SPAN_FIELDS = [
-    pa.field("start", pa.int32()),
-    pa.field("end", pa.int32()),
-    pa.field("start_char", pa.int32()),
-    pa.field("end_char", pa.int32()),
-    pa.field("text", pa.string()),
-]
-"""Where a span lies among the sentence's words and in its text. Ends are exclusive."""
+WINDOW = 500
+"""A task gets a document's sentences together, or this many at a time if it has more."""
+
+PROBABILITY = pa.field("probability", pa.float64())
+
+Solutions = Sequence[Sequence[int]]
+"""For each instance, the variables that are 1, ascending. None are if it has no solution."""
 
 
 @dataclass(frozen=True)
-class Instances:
-    """The integer programs of some sentences. A sentence may have none, one or several.
+class Question:
+    """What a task asks about one sentence.
 
     Attributes:
-        sentence_index: The sentence that each row of `batch` belongs to, ascending.
-        parts: What the variables stand for. Only its task reads this.
-        notes: For a sentence so long that the task left something out, what that was.
+        instances: A structure and its scores for each. There may be none, one or several.
+        about: Whatever `decode` will need, such as what the variables stand for.
+        note: For the sentence's `note` column, if something was guessed or left out.
     """
 
-    sentences: Sequence[Sentence]
-    batch: Batch
-    sentence_index: Ints
-    parts: Sequence[Any]
-    notes: dict[int, str]
+    instances: Sequence[tuple[Structure, ArrayLike]] = ()
+    about: Any = None
+    note: str | None = None
 
 
-class TextTask(Protocol):
-    """A model for semantic roles, or for entities and relations."""
+class TextTask(ABC):
+    """A kind of annotation. A subclass gives `schema`, `pose` and `decode`.
 
-    @property
-    def schema(self) -> pa.Schema:
-        """The columns that `decode` fills."""
+    Attributes:
+        schema: The columns that `decode` fills.
+        needs_parse: Whether it reads `heads`, `deps` or `lemmas`. Tags alone take half the time.
+        reads_shorthand: Whether the parser should take *pct* for *percent*, and so on.
+    """
 
-    def instances(self, sentences: Sequence[Sentence]) -> Instances:
-        """Find the candidates in these sentences and score them."""
+    SPAN_FIELDS: ClassVar[Sequence[pa.Field]] = (
+        pa.field("start", pa.int32()),
+        pa.field("end", pa.int32()),
+        pa.field("start_char", pa.int32()),
+        pa.field("end_char", pa.int32()),
+        pa.field("text", pa.string()),
+    )
+    """Where a span lies among the sentence's words and in its text. Ends are exclusive."""
 
-    def decode(self, instances: Instances, answers: Answers) -> list[dict[str, Any]]:
-        """A row of `schema` for each sentence. An instance with no solution adds no label."""
+    schema: pa.Schema
+    needs_parse: bool = True
+    reads_shorthand: bool = True
+    _kinds: Sequence[str] = ()
+    """The kinds of choice that it puts to a scorer."""
+
+    @abstractmethod
+    def pose(self, sentences: Sequence[Sentence]) -> Iterable[Question]:
+        """A question for each sentence, in order."""
+
+    @abstractmethod
+    def decode(
+        self, sentence: Sentence, question: Question, solutions: Solutions
+    ) -> Mapping[str, Any]:
+        """The sentence's value in each column of `schema`."""
+
+    @classmethod
+    def _load(cls, model: Path | None, scorer: Scorer | None) -> Self:
+        """Only a task that `amortilp train` can train is given a model."""
+        return cls()
 
 
-def span_fields(sentence: Sentence, span: Span) -> dict[str, Any]:
-    """The values of `SPAN_FIELDS`."""
-    start, end = span
-    first, last = sentence.starts[start], sentence.ends[end - 1]
-    text = sentence.text[first:last]
-    return {"start": start, "end": end, "start_char": first, "end_char": last, "text": text}
+class Together(TextTask):
+    """Several tasks as one, so that they share a parse and a row."""
 
+    def __init__(self, tasks: Sequence[TextTask]) -> None:
+        self._tasks = tasks
+        self.schema = pa.schema([column for task in tasks for column in task.schema])
+        self.needs_parse = any(task.needs_parse for task in tasks)
+        self.reads_shorthand = all(task.reads_shorthand for task in tasks)
 
-def batch_of(structures: Sequence[Structure], scores: Floats) -> Batch:
-    """A batch with one structure a row, whose scores lie end to end."""
-    numbers: dict[Structure, int] = {}
-    index = [numbers.setdefault(structure, len(numbers)) for structure in structures]
-    offsets = offsets_of([structure.n_vars for structure in structures])
-    return Batch(list(numbers), np.array(index, np.int64), offsets, scores)
+    def pose(self, sentences: Sequence[Sentence]) -> Iterable[Question]:
+        for questions in zip(*(task.pose(sentences) for task in self._tasks), strict=True):
+            instances = [instance for question in questions for instance in question.instances]
+            yield Question(instances, questions, joined_notes(*(q.note for q in questions)))
 
-
-def solutions_of(answers: Answers) -> list[list[int]]:
-    """The variables that each row's solution selects; none where it has no solution."""
-    selected, offsets = answers.selected.tolist(), answers.offsets.tolist()
-    return [selected[offsets[row] : offsets[row + 1]] for row in range(len(answers))]
+    def decode(
+        self, sentence: Sentence, question: Question, solutions: Solutions
+    ) -> Mapping[str, Any]:
+        row: dict[str, Any] = {}
+        rest = iter(solutions)
+        for task, own in zip(self._tasks, question.about, strict=True):
+            row.update(task.decode(sentence, own, list(islice(rest, len(own.instances)))))
+        return row

@@ -8,11 +8,16 @@ from typing import Any
 
 from amortilp.errors import InputError
 from amortilp.files.lines import Line
-from amortilp.text.passage import DocumentFile, Passage, Reading, Record, encoding_note, unreadable
+from amortilp.text.passage import (
+    DocumentFile,
+    Passage,
+    Reading,
+    Record,
+    encoding_note,
+    unreadable,
+    whole_characters,
+)
 
-# JSON can spell half of a character, as in a tweet that was cut in the middle of an emoji.
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_SURROGATE_NOTE = "U+FFFD stands for half of a surrogate pair"
 _REMEDY = "write one whole object on each line (`jq -c '.[]'` does that to an array)"
 _DECODER = json.JSONDecoder(strict=False)
 
@@ -34,12 +39,11 @@ def _passage(name: str, line: Line, reading: Reading) -> Passage:
     try:
         fields = _fields(line.text)
         document = _id(fields, reading) or document
-        text, n_halves = _SURROGATE.subn("\ufffd", _text(fields, reading))
+        text, note = whole_characters(_text(fields, reading))
     except InputError as error:
         return Passage(document, line.number, line.text, error=str(error))
     kept = {name: fields[name] for name in reading.keep_columns if name in fields}
-    note = _SURROGATE_NOTE if n_halves else encoding_note([line])
-    return Passage(document, line.number, text, note=note, fields=kept)
+    return Passage(document, line.number, text, note=note or encoding_note([line]), fields=kept)
 
 
 def _fields(text: str) -> dict[str, Any]:
@@ -63,7 +67,7 @@ def _id(fields: dict[str, Any], reading: Reading) -> str | None:
     value = fields.get(reading.id_column or "id")
     if value is None:
         return None
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else json.dumps(value)
+    return whole_characters(value)[0] if isinstance(value, str) else json.dumps(value)
 
 
 def _text(fields: dict[str, Any], reading: Reading) -> str:

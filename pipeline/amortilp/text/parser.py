@@ -1,5 +1,6 @@
 """Splits text into sentences and parses them, with spaCy."""
 
+import gc
 import json
 import re
 import shlex
@@ -12,8 +13,10 @@ from typing import Any, NamedTuple
 
 from amortilp.errors import InputError
 from amortilp.text.batching import batched
+from amortilp.text.newswire import ABBREVIATIONS
 from amortilp.text.paragraphs import VISIBLE, Piece, pieces_of
 from amortilp.text.sentence import Sentence
+from amortilp.text.word_rules import Analysis, WordRules
 
 DEFAULT_PIPELINE = "en_core_web_sm"
 
@@ -39,11 +42,14 @@ class Parser:
 
     Args:
         syntax: Whether sentences need dependencies and lemmas. Tags alone are much faster.
+        shorthand: Whether to take a news wire's abbreviations for the words that they stand for.
     """
 
-    def __init__(self, pipeline: str = DEFAULT_PIPELINE, *, syntax: bool = True) -> None:
-        self._pipeline, self._syntax = pipeline, syntax
-        self._nlp = _load(pipeline, syntax)
+    def __init__(
+        self, pipeline: str = DEFAULT_PIPELINE, *, syntax: bool = True, shorthand: bool = True
+    ) -> None:
+        self._pipeline, self._syntax, self._shorthand = pipeline, syntax, shorthand
+        self._start()
 
     def parse(self, texts: Sequence[str]) -> list[list[Located]]:
         """The sentences of each text. Every visible character is in exactly one."""
@@ -51,8 +57,8 @@ class Parser:
         # The pipeline was trained on running text: line breaks and indents would be its words.
         docs = (self._nlp.make_doc(" ".join(_CHUNK.findall(piece.text))) for _, piece in pieces)
         parsed: list[list[Located]] = [[] for _ in texts]
-        for (number, piece), doc in zip(pieces, self._run(docs), strict=True):
-            parsed[number].extend(_sentences(piece, doc))
+        for (number, piece), (doc, analyses) in zip(pieces, self._run(docs), strict=True):
+            parsed[number].extend(_sentences(piece, doc, analyses))
         self._forget_words()
         return parsed
 
@@ -65,17 +71,27 @@ class Parser:
             for words in sentences
         )
         return [
-            Sentence.from_words(list(words), **_analysis(list(doc)))
-            for words, doc in zip(sentences, self._run(docs), strict=True)
+            Sentence.from_words(list(words), **_columns(analyses, _steps_to_heads(doc)))
+            for words, (doc, analyses) in zip(sentences, self._run(docs), strict=True)
         ]
 
-    def _run(self, docs: Iterator[Any]) -> Iterator[Any]:
+    def _run(self, docs: Iterator[Any]) -> Iterator[tuple[Any, list[Analysis]]]:
         for batch in batched(docs, len, _BATCH_WORDS):
-            yield from self._nlp.pipe(batch, batch_size=len(batch))
+            done = list(self._nlp.pipe(batch, batch_size=len(batch), disable=self._rules.names))
+            yield from zip(done, self._rules.analyses(done), strict=True)
+
+    def _start(self) -> None:
+        self._nlp = _load(self._pipeline, self._syntax)
+        self._rules = WordRules(self._nlp)
+        _multiply_with_numpy(self._nlp)
+        if self._shorthand:
+            _teach_shorthand(self._nlp.vocab)
 
     def _forget_words(self) -> None:
         if len(self._nlp.vocab.strings) > _MAX_STRINGS:
-            self._nlp = _load(self._pipeline, self._syntax)
+            del self._nlp, self._rules
+            gc.collect()  # A pipeline is full of cycles, and would outlive several of its heirs.
+            self._start()
 
 
 def pipeline_version(pipeline: str = DEFAULT_PIPELINE) -> str:
@@ -94,7 +110,7 @@ def pipeline_version(pipeline: str = DEFAULT_PIPELINE) -> str:
         pass
     try:
         return str(json.loads(Path(pipeline, "meta.json").read_bytes())["version"])
-    except (OSError, ValueError, KeyError):
+    except (OSError, ValueError, KeyError, TypeError, RecursionError):
         if not pipeline.isidentifier() or Path(pipeline).exists():
             raise InputError(f"{pipeline} is not the folder of a saved spaCy pipeline") from None
         raise InputError(
@@ -121,6 +137,28 @@ def _load(pipeline: str, syntax: bool) -> Any:
     return nlp
 
 
+def _multiply_with_numpy(nlp: Any) -> None:
+    """Its BLAS is faster than the one that spaCy brings."""
+    from thinc.api import Model, NumpyOps
+
+    ops = NumpyOps(use_blis=False)
+    for _, component in nlp.pipeline:
+        model = getattr(component, "model", None)
+        for layer in model.walk() if isinstance(model, Model) else ():
+            if type(layer.ops) is NumpyOps:
+                layer.ops = ops
+
+
+def _teach_shorthand(vocab: Any) -> None:
+    """The models see a word through these four attributes, while its text stays as it is."""
+    for short, word in ABBREVIATIONS.items():
+        for spelling in (str.lower, str.title, str.upper):
+            for attribute in ("norm", "prefix", "suffix", "shape"):
+                setattr(
+                    vocab[spelling(short)], attribute, getattr(vocab[spelling(word)], attribute)
+                )
+
+
 def _lacking(nlp: Any, syntax: bool) -> str | None:
     assigned = {field for name in nlp.pipe_names for field in nlp.get_pipe_meta(name).assigns}
     if syntax and "token.dep" not in assigned:
@@ -130,33 +168,33 @@ def _lacking(nlp: Any, syntax: bool) -> str | None:
     return "part-of-speech tagger" if assigned.isdisjoint(["token.tag", "token.pos"]) else None
 
 
-def _sentences(piece: Piece, doc: Any) -> Iterator[Located]:
-    tokens = list(doc)
-    words = [token.text for token in tokens]
+def _sentences(piece: Piece, doc: Any, analyses: list[Analysis]) -> Iterator[Located]:
+    words = list(map(doc.vocab.strings.__getitem__, doc.to_array("ORTH").tolist()))
+    steps, opens = _steps_to_heads(doc), doc.to_array("SENT_START").tolist()
     starts, ends = [], [0]
     for word in words:
         starts.append(piece.text.index(word, ends[-1]))
         ends.append(starts[-1] + len(word))
-    firsts = [token.i for token in tokens if token.is_sent_start]
-    for first, stop in pairwise([*firsts, len(tokens)]):
+    firsts = [word for word, flag in enumerate(opens) if flag == 1 or word == 0]
+    for first, stop in pairwise([*firsts, len(words)]):
         offset = starts[first]
         sentence = Sentence(
             text=piece.text[offset : ends[stop]],
             words=words[first:stop],
             starts=[start - offset for start in starts[first:stop]],
             ends=[end - offset for end in ends[first + 1 : stop + 1]],
-            **_analysis(tokens[first:stop]),
+            **_columns(analyses[first:stop], steps[first:stop]),
         )
-        yield Located(piece.start + offset, sentence, piece.note if stop == len(tokens) else None)
+        yield Located(piece.start + offset, sentence, piece.note if stop == len(words) else None)
 
 
-def _analysis(tokens: list[Any]) -> dict[str, Any]:
-    first = tokens[0].i if tokens else 0
-    heads = (token.head.i - first for token in tokens)
-    return {
-        "lemmas": [token.lemma_ for token in tokens],
-        "pos": [token.pos_ for token in tokens],
-        "tags": [token.tag_ for token in tokens],
-        "heads": [h if h != i and 0 <= h < len(tokens) else -1 for i, h in enumerate(heads)],
-        "deps": [token.dep_ for token in tokens],
-    }
+def _steps_to_heads(doc: Any) -> list[int]:
+    return list(doc.to_array("HEAD").astype("int64").tolist())
+
+
+def _columns(analyses: list[Analysis], steps: list[int]) -> dict[str, Any]:
+    columns = map(list, zip(*analyses, strict=True))
+    heads = [
+        i + step if step and 0 <= i + step < len(steps) else -1 for i, step in enumerate(steps)
+    ]
+    return dict(zip(("lemmas", "pos", "tags", "deps"), columns, strict=False), heads=heads)

@@ -1,5 +1,6 @@
 """What every reader of documents gives, and what it is told."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -129,6 +130,12 @@ def unreadable(document: str, text: str, lines: Iterable[Line]) -> Passage | Non
 
 def encoding_note(lines: Iterable[Line]) -> str | None:
     return GUESSED_NOTE if any(line.guessed for line in lines) else None
+
+
+def whole_characters(text: str) -> tuple[str, str | None]:
+    """A string can hold half of a character, as in a tweet that was cut inside an emoji."""
+    whole, n_halves = re.subn("[\ud800-\udfff]", "\ufffd", text)
+    return whole, "U+FFFD stands for half of a surrogate pair" if n_halves else None
 
 
 def joined_notes(*notes: str | None) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 Span = tuple[int, int]
 """The first word of a run of words, and the word after its last."""
@@ -19,6 +20,8 @@ class Sentence:
         tags: Penn Treebank tags.
         heads: The index of each word's head, or −1 for a root. They form no cycle.
         deps: Dependency labels, spaCy's or Universal Dependencies'.
+        document_id: The `id` of its document.
+        number: How many of that document's sentences come before it.
     """
 
     text: str
@@ -30,9 +33,17 @@ class Sentence:
     tags: Sequence[str]
     heads: Sequence[int]
     deps: Sequence[str]
+    document_id: str = ""
+    number: int = 0
 
     def __len__(self) -> int:
         return len(self.words)
+
+    def span(self, start: int, end: int) -> dict[str, Any]:
+        """The words from `start` up to `end` as a value with `TextTask.SPAN_FIELDS`."""
+        first, last = self.starts[start], self.ends[end - 1]
+        text = self.text[first:last]
+        return {"start": start, "end": end, "start_char": first, "end_char": last, "text": text}
 
     @classmethod
     def from_words(

@@ -9,7 +9,6 @@ from amortilp import InputError
 from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 from amortilp.tasks.evaluation import hold_out
-from amortilp.tasks.loading import load_task
 from amortilp.tasks.relations import training
 from amortilp.tasks.relations.constraints import Ontology, RelationType, structure_for
 from amortilp.tasks.relations.corp import read_corp
@@ -19,8 +18,10 @@ from task_fixtures import (
     annotate,
     corp_sentence,
     corp_text,
+    load_task,
     new_engine,
     parsed,
+    posed,
     relations_in,
 )
 
@@ -68,7 +69,7 @@ def test_oswald_killed_kennedy(shipped):
 def test_sentences_without_names_have_no_instance(shipped):
     plain = Sentence.from_words(["it", "rained", "."], tags=["PRP", "VBD", "."])
     sentences = [plain, Sentence.from_words([]), parsed(OSWALD), plain]
-    assert shipped.instances(sentences).sentence_index.tolist() == [2]
+    assert posed(shipped, sentences).sentence_index.tolist() == [2]
     assert [len(row["entities"]) for row in annotate(shipped, sentences)] == [0, 0, 2, 0]
     assert annotate(shipped, []) == []
 
@@ -91,9 +92,9 @@ def test_constraints_overrule_a_scorer(shipped):
 def test_a_sentence_with_very_many_names_keeps_them_all(shipped, n_clauses, n_instances):
     words, tags = ["Oswald", "killed", "Kennedy", ";"], ["NNP", "VBD", "NNP", ":"]
     sentence = Sentence.from_words(words * n_clauses, tags=tags * n_clauses)
-    instances = shipped.instances([sentence])
+    instances = posed(shipped, [sentence])
     assert len(instances.batch) == n_instances
-    assert instances.notes[0].startswith(f"{2 * n_clauses} names")
+    assert instances.questions[0].note.startswith(f"{2 * n_clauses} names")
     (row,) = annotate(shipped, [sentence])
     assert [entity["start"] for entity in row["entities"]] == list(range(0, len(sentence), 2))
     last = {"head": 2 * n_clauses - 2, "tail": 2 * n_clauses - 1, "type": "Kill"}
@@ -167,7 +168,7 @@ def test_examples_score_as_the_model_made_from_their_weights(corp):
     data = read_corp(corp)
     examples, finish = training.examples(data)
     weights = np.random.default_rng(0).normal(size=(examples[0].features.shape[1], 5))
-    batch = finish(weights).instances([i.sentence for i in data], [i.mentions for i in data]).batch
+    batch = posed(finish(weights), [i.sentence for i in data], [i.mentions for i in data]).batch
     expected = [(e.features @ weights)[e.part, e.label] for e in examples]
     assert np.allclose(batch.scores, np.concatenate(expected), atol=1e-4)
     gold = np.array(examples[1].structure.names)[examples[1].gold]

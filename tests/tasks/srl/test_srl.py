@@ -9,14 +9,22 @@ import pytest
 from amortilp import InputError
 from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
-from amortilp.tasks.loading import load_task
 from amortilp.tasks.srl import training
 from amortilp.tasks.srl.candidates import candidates_for
 from amortilp.tasks.srl.constraints import overlaps_of, structure_for
 from amortilp.tasks.srl.propbank import read_propbank, read_verb_roles
 from amortilp.tasks.srl.tree import Tree
 from amortilp.text.sentence import Sentence
-from task_fixtures import OSWALD, annotate, new_engine, parsed, propbank_text, roles_in
+from task_fixtures import (
+    OSWALD,
+    annotate,
+    load_task,
+    new_engine,
+    parsed,
+    posed,
+    propbank_text,
+    roles_in,
+)
 
 # Each sentence in spaCy's style with Penn tags, then in Universal Dependencies with universal ones.
 PASSIVE = (
@@ -137,7 +145,7 @@ def test_no_candidate_holds_its_verb_in_any_tree():
         tree = Tree(sentence)
         assert tree.extents[tree.heads.index(-1)] == (0, 9)
         for verb in range(9):
-            for (start, end), *_ in candidates_for(tree, verb):
+            for (start, end), *_ in candidates_for(tree, verb, 2):
                 assert 0 <= start < end <= verb or verb < start < end <= 9
 
 
@@ -147,7 +155,7 @@ def test_constraints_overrule_a_scorer(shipped):
         liked = {"ARG5": 9.0, "ARG0": 2.0, "ARG1": 1.0}
         return [[liked.get(label, 0) / part.spans[1][1] for label in labels] for part in parts]
 
-    task = replace(shipped, scorer=scorer, labels=(*shipped.labels, "ARG5"))
+    task = replace(shipped, scorer=scorer, labels=(*shipped.labels[:-1], "ARG5"))
     (bound,), (free,) = (
         annotate(replace(task, constrained=flag), [parsed(OSWALD)]) for flag in (True, False)
     )
@@ -165,13 +173,13 @@ def test_every_verb_of_a_huge_sentence_gets_its_frame(shipped, flat):
     (row,) = annotate(shipped, [sentence])
     assert len(row["frames"]) == 400
     assert roles_in(row) == {"ate": {"ARG0": "we", "ARG1": "figs"}}
-    note = shipped.instances([sentence]).notes[0]
+    note = posed(shipped, [sentence]).questions[0].note
     assert ("over 24 dependents" if flat else "over 16 likely arguments") in note
 
 
 def test_a_sentence_without_a_parse_is_noted(shipped):
     sentence = Sentence.from_words(["We", "ate"], tags=["PRP", "VBD"])
-    assert "no dependency parse" in shipped.instances([sentence]).notes[0]
+    assert "no dependency parse" in posed(shipped, [sentence]).questions[0].note
 
 
 @pytest.mark.parametrize(
@@ -230,7 +238,7 @@ def test_examples_score_as_the_model_made_from_their_weights(propbank):
     data, _ = training.load(propbank, propbank)
     examples, finish = training.examples(data)
     weights = np.random.default_rng(0).normal(size=(examples[0].features.shape[1], 4))
-    batch = finish(weights).instances([item.sentence for item in data.sentences]).batch
+    batch = posed(finish(weights), [item.sentence for item in data.sentences]).batch
     expected = [(e.features @ weights)[e.part, e.label] for e in examples]
     assert np.allclose(batch.scores, np.concatenate(expected), atol=1e-4)
     gold = np.array(examples[0].structure.names)[examples[0].gold]

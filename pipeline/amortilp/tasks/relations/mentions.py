@@ -6,14 +6,17 @@ their types are decided later, together with the relations.
 """
 
 from collections.abc import Sequence
-from itertools import chain, pairwise
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
 from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.compiled import allocating_kernel
 from amortilp.tasks.linear import Classifier
-from amortilp.tasks.relations.features import Words, word_features
+from amortilp.tasks.relations.features import word_features
+from amortilp.tasks.relations.names import NameWords
+from amortilp.tasks.words import normal
 from amortilp.text.sentence import Span
 
 OUTSIDE = 0
@@ -41,10 +44,12 @@ def tags_of(length: int, mentions: Sequence[Span], types: Sequence[int]) -> list
     return tags
 
 
-def find_mentions(tagger: Classifier, sentences: Sequence[Words]) -> list[list[Span]]:
-    scores = tagger.scores(chain.from_iterable(map(word_features, sentences)))
-    _keep_punctuation_out(scores, [w for words in sentences for w in words.forms[: words.length]])
-    offsets = offsets_of([words.length for words in sentences])
+def find_mentions(tagger: Classifier, words: NameWords) -> list[list[Span]]:
+    scores = tagger.scores(word_features(words))
+    for place in (ONLY, FIRST, INNER, LAST):
+        closed = words.flags(partial(_is_closed, place)) | words.is_ticker
+        scores[closed[words.places], place::PLACES] = -np.inf
+    offsets = offsets_of(words.lengths)
     tags = _best_tags(scores, offsets)
     places = np.where(tags == OUTSIDE, OUTSIDE, (tags - 1) % PLACES + 1)
     starts = np.flatnonzero((places == ONLY) | (places == FIRST))
@@ -55,12 +60,11 @@ def find_mentions(tagger: Classifier, sentences: Sequence[Words]) -> list[list[S
     return [spans[first:last] for first, last in pairwise(firsts.tolist())]
 
 
-def _keep_punctuation_out(scores: Floats, forms: Sequence[str]) -> None:
+def _is_closed(place: int, word: str) -> bool:
     """Most marks can only be inside a name, as in *Akron, Ohio*. Brackets cannot even be that."""
-    for row, form in enumerate(forms):
-        if not form.isalnum() and not any(map(str.isalnum, form)):
-            for place in _CLOSED_TO.get(form, (ONLY, FIRST, LAST)):
-                scores[row, place::PLACES] = -np.inf
+    if word.isalnum() or any(map(str.isalnum, word)):
+        return False
+    return place in _CLOSED_TO.get(normal(word), (ONLY, FIRST, LAST))
 
 
 @allocating_kernel

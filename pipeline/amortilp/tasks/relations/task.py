@@ -1,35 +1,31 @@
-"""From sentences to instances of entities and relations, and from answers back."""
+"""From sentences to instances of entities and relations, and from their solutions back."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from amortilp.arrays import Floats
-from amortilp.engine.batch import Answers
-from amortilp.tasks.linear import Classifier, Features, log_probabilities
-from amortilp.tasks.relations.constraints import (
-    REACH,
-    Ontology,
-    RelationType,
-    pairs_of,
-    structure_for,
-)
-from amortilp.tasks.relations.features import Words, entity_features, pair_features
+from amortilp.tasks.hashing import Features, Strings
+from amortilp.tasks.linear import Classifier, log_probabilities
+from amortilp.tasks.relations.constraints import REACH, Ontology, RelationType, structure_for
+from amortilp.tasks.relations.features import entity_features
 from amortilp.tasks.relations.mentions import count_tags, find_mentions
-from amortilp.tasks.scoring import Choice, Scorer, call_scorer
-from amortilp.tasks.store import Folder, damaged, read_model, write_model
-from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, span_fields
+from amortilp.tasks.relations.names import MAX_MENTIONS, Mentions, NameWords, Stretch
+from amortilp.tasks.relations.pair_features import pair_features
+from amortilp.tasks.relations.short_names import with_short_names
+from amortilp.tasks.scoring import Scorer, call_scorer, probabilities, proposed_mentions
+from amortilp.tasks.store import FORMAT, Folder, damaged, read_model, write_model
+from amortilp.tasks.task import PROBABILITY, Question, Solutions, TextTask
 from amortilp.text.sentence import Sentence, Span
 
 NAME = "relations"
 
-MAX_MENTIONS = 128
-"""A sentence with more becomes several instances."""
-
-_ENTITY = pa.struct([("type", pa.string()), *SPAN_FIELDS])
+_ENTITY = pa.struct([("type", pa.string()), *TextTask.SPAN_FIELDS, PROBABILITY])
 _RELATION = pa.struct(
     [
         ("type", pa.string()),
@@ -37,56 +33,29 @@ _RELATION = pa.struct(
         ("tail", pa.int32()),
         ("head_text", pa.string()),
         ("tail_text", pa.string()),
+        PROBABILITY,
     ]
 )
-SCHEMA = pa.schema([("entities", pa.list_(_ENTITY)), ("relations", pa.list_(_RELATION))])
+
+
+class _Scored(NamedTuple):
+    """An instance's mentions, and each label's probability for each mention and each pair."""
+
+    stretch: Stretch
+    entities: Floats
+    pairs: Floats
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """The mentions of one instance: a sentence's, or a stretch of them from number `first`."""
-
-    sentence_index: int
-    words: Words
-    first: int
-    mentions: Sequence[Span]
-
-    @property
-    def pairs(self) -> Sequence[tuple[int, int]]:
-        return pairs_of(len(self.mentions))
-
-
-def stretches_of(sentences: Sequence[Words], mentions: Sequence[Sequence[Span]]) -> list[Stretch]:
-    return [
-        Stretch(index, words, first, spans[first : first + MAX_MENTIONS])
-        for index, (words, spans) in enumerate(zip(sentences, mentions, strict=True))
-        for first in range(0, len(spans), MAX_MENTIONS)
-    ]
-
-
-def features_of_entities(stretches: Sequence[Stretch]) -> Iterator[Features]:
-    return (
-        entity_features(stretch.words, span) for stretch in stretches for span in stretch.mentions
-    )
-
-
-def features_of_pairs(stretches: Sequence[Stretch]) -> Iterator[Features]:
-    return (
-        pair_features(stretch.words, stretch.mentions, i, j)
-        for stretch in stretches
-        for i, j in stretch.pairs
-    )
-
-
-@dataclass(frozen=True)
-class RelationTask:
+class RelationTask(TextTask):
     """A trained model.
 
     Attributes:
         tagger: Finds the mentions.
-        softmax: Whether the classifiers' scores are turned into probabilities.
-        scorer: Takes the place of `entities` and `pairs`.
-        constrained: Without constraints, each part takes its own best label.
+        softmax: Whether the classifiers' scores are turned into log-probabilities.
+        format: The model's. Format 1 knows neither shorthand, tickers nor short names.
+        scorer: May take the place of any of the classifiers.
+        constrained: Without constraints, each choice takes its own best label.
     """
 
     ontology: Ontology
@@ -94,45 +63,51 @@ class RelationTask:
     entities: Classifier
     pairs: Classifier
     softmax: bool
+    format: int = FORMAT
     scorer: Scorer | None = None
     constrained: bool = True
 
+    schema = pa.schema([("entities", pa.list_(_ENTITY)), ("relations", pa.list_(_RELATION))])
+    needs_parse = False
+    _kinds = ("entity", "pair")
+
     @property
-    def schema(self) -> pa.Schema:
-        return SCHEMA
+    def reads_shorthand(self) -> bool:  # type: ignore[override]
+        return self.format > 1
 
-    def instances(
-        self, sentences: Sequence[Sentence], mentions: Sequence[Sequence[Span]] | None = None
-    ) -> Instances:
+    def pose(
+        self, sentences: Sequence[Sentence], spans: Sequence[Sequence[Span]] | None = None
+    ) -> list[Question]:
         """An instance for each sentence that has mentions, found here unless they are given."""
-        words = [Words(sentence) for sentence in sentences]
-        if mentions is None:
-            mentions = find_mentions(self.tagger, words)
-        stretches = stretches_of(words, mentions)
-        structures = [
-            structure_for(self.ontology, len(stretch.mentions), self.constrained)
-            for stretch in stretches
-        ]
-        return Instances(
-            sentences,
-            batch_of(structures, _interleave(stretches, *self._scores(sentences, stretches))),
-            np.array([stretch.sentence_index for stretch in stretches], np.int64),
-            stretches,
-            {i: _note(len(spans)) for i, spans in enumerate(mentions) if len(spans) > REACH + 1},
-        )
+        words = NameWords(sentences, self.format)
+        if spans is None:
+            found = find_mentions(self.tagger, words)
+            if self.format > 1:
+                found, _ = with_short_names(sentences, found, add=True)
+            spans = proposed_mentions(self.scorer, sentences, found)
+        mentions = Mentions(words, spans)
+        entities = self._entity_scores(mentions, spans)
+        pairs = self._pair_scores(mentions, entities)
+        of_entities, of_pairs = probabilities(entities), probabilities(pairs)
+        instances: list[list[Any]] = [[] for _ in sentences]
+        scored: list[list[_Scored]] = [[] for _ in sentences]
+        rows = pairwise(mentions.offsets.tolist()), pairwise(mentions.pair_offsets.tolist())
+        for stretch, (a, b), (c, d) in zip(mentions.stretches, *rows, strict=True):
+            structure = structure_for(self.ontology, b - a, self.constrained)
+            scores = np.concatenate([entities[a:b], pairs[c:d]], axis=None)
+            instances[stretch.sentence_index].append((structure, scores))
+            scored[stretch.sentence_index].append(_Scored(stretch, of_entities[a:b], of_pairs[c:d]))
+        return list(map(Question, instances, scored, map(_note, spans)))
 
-    def decode(self, instances: Instances, answers: Answers) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = [
-            {"entities": [], "relations": []} for _ in instances.sentences
-        ]
-        for stretch, selected in zip(instances.parts, solutions_of(answers), strict=True):
-            row, sentence = (
-                rows[stretch.sentence_index],
-                instances.sentences[stretch.sentence_index],
-            )
-            row["entities"] += self._decode_entities(sentence, stretch, selected)
-            row["relations"] += self._decode_relations(row["entities"], stretch, selected)
-        return rows
+    def decode(
+        self, sentence: Sentence, question: Question, solutions: Solutions
+    ) -> dict[str, Any]:
+        entities: list[dict[str, Any]] = []
+        relations: list[dict[str, Any]] = []
+        for scored, selected in zip(question.about, solutions, strict=True):
+            entities += self._decode_entities(sentence, scored, selected)
+            relations += self._decode_relations(entities, scored, selected)
+        return {"entities": entities, "relations": relations}
 
     def save(self, folder: Folder) -> None:
         arrays = (
@@ -140,11 +115,13 @@ class RelationTask:
             | self.entities.to_arrays("entities")
             | self.pairs.to_arrays("pairs")
         )
-        write_model(folder, NAME, {"softmax": self.softmax, **asdict(self.ontology)}, arrays)
+        metadata = {"format": self.format, "softmax": self.softmax, **asdict(self.ontology)}
+        write_model(folder, NAME, metadata, arrays)
 
     @classmethod
-    def load(cls, folder: Folder, scorer: Scorer | None = None) -> "RelationTask":
-        metadata, arrays = read_model(folder, NAME)
+    def _load(cls, model: Path | None, scorer: Scorer | None) -> "RelationTask":
+        assert model is not None
+        metadata, arrays = read_model(model, NAME)
         try:
             relations = (
                 RelationType(relation["name"], tuple(relation["heads"]), tuple(relation["tails"]))
@@ -158,83 +135,71 @@ class RelationTask:
                 Classifier.from_arrays(arrays, "entities", len(ontology.entities)),
                 Classifier.from_arrays(arrays, "pairs", len(ontology.pair_labels)),
                 metadata["softmax"],
+                metadata["format"],
                 scorer,
             )
         except (KeyError, TypeError, ValueError) as error:
-            raise damaged(folder, repr(error)) from None
+            raise damaged(model, repr(error)) from None
 
-    def _scores(
-        self, sentences: Sequence[Sentence], stretches: Sequence[Stretch]
-    ) -> tuple[Floats, Floats]:
-        """A row for each mention, and a row for each pair."""
-        if self.scorer is not None:
-            entities, pairs = _parts(sentences, stretches)
-            return (
-                call_scorer(self.scorer, entities, self.ontology.entities),
-                call_scorer(self.scorer, pairs, self.ontology.pair_labels),
-            )
-        of_entities = self.entities.scores(features_of_entities(stretches))
-        of_pairs = self.pairs.scores(features_of_pairs(stretches))
-        if self.softmax:
-            return log_probabilities(of_entities), log_probabilities(of_pairs)
-        return of_entities, of_pairs
+    def _entity_scores(self, mentions: Mentions, spans: Sequence[Sequence[Span]]) -> Floats:
+        sentences = mentions.words.sentences
+        own = self._scores(self.entities, entity_features(mentions))
+        if self.format > 1:
+            _, full_names = with_short_names(sentences, spans, add=False)
+            own[list(full_names)] = own[list(full_names.values())]
+        places = ((s, (span,)) for s, some in zip(sentences, spans, strict=True) for span in some)
+        given = call_scorer(self.scorer, "entity", places, self.ontology.entities, own)
+        return own if given is None else given
+
+    def _pair_scores(self, mentions: Mentions, entities: Floats) -> Floats:
+        types = Strings.of(self.ontology.entities)[entities.argmax(axis=1)]
+        typed = self.softmax and self.format > 1
+        own = self._scores(self.pairs, pair_features(mentions, types if typed else None))
+        places = (
+            (mentions.words.sentences[stretch.sentence_index], (stretch.spans[i], stretch.spans[j]))
+            for stretch in mentions.stretches
+            for i, j in stretch.pairs
+        )
+        given = call_scorer(self.scorer, "pair", places, self.ontology.pair_labels, own)
+        return own if given is None else given
+
+    def _scores(self, classifier: Classifier, features: Features) -> Floats:
+        scores = classifier.scores(features)
+        return log_probabilities(scores) if self.softmax else scores
 
     def _decode_entities(
-        self, sentence: Sentence, stretch: Stretch, selected: list[int]
-    ) -> list[dict[str, Any]]:
+        self, sentence: Sentence, scored: _Scored, selected: Sequence[int]
+    ) -> Iterator[dict[str, Any]]:
         types = self.ontology.entities
-        chosen = dict(
-            divmod(variable, len(types)) for variable in selected[: len(stretch.mentions)]
-        )
-        return [
-            {"type": types[chosen[i]] if chosen else None, **span_fields(sentence, span)}
-            for i, span in enumerate(stretch.mentions)
-        ]
+        for i, span in enumerate(scored.stretch.spans):
+            entity = {"type": None, **sentence.span(*span), "probability": None}
+            if selected:
+                entity["type"] = types[selected[i] % len(types)]
+                entity["probability"] = scored.entities.item(selected[i])
+            yield entity
 
     def _decode_relations(
-        self, entities: Sequence[dict[str, Any]], stretch: Stretch, selected: list[int]
+        self, entities: Sequence[dict[str, Any]], scored: _Scored, selected: Sequence[int]
     ) -> Iterator[dict[str, Any]]:
-        first_variable = len(stretch.mentions) * len(self.ontology.entities)
-        for variable in selected[len(stretch.mentions) :]:
-            pair, label = divmod(variable - first_variable, len(self.ontology.pair_labels))
+        stretch, n_labels = scored.stretch, len(self.ontology.pair_labels)
+        for variable in selected[len(stretch.spans) :]:
+            pair, label = divmod(variable - scored.entities.size, n_labels)
             if label:
                 relation, backwards = self.ontology.relation_of(label)
-                head, tail = sorted(
-                    (stretch.first + i for i in stretch.pairs[pair]), reverse=backwards
-                )
+                ends = (stretch.first + i for i in stretch.pairs[pair])
+                head, tail = sorted(ends, reverse=backwards)
                 yield {
                     "type": relation.name,
                     "head": head,
                     "tail": tail,
                     "head_text": entities[head]["text"],
                     "tail_text": entities[tail]["text"],
+                    "probability": scored.pairs.item(pair, label),
                 }
 
 
-def _parts(
-    sentences: Sequence[Sentence], stretches: Sequence[Stretch]
-) -> tuple[list[Choice], list[Choice]]:
-    entities: list[Choice] = []
-    pairs: list[Choice] = []
-    for stretch in stretches:
-        sentence, spans = sentences[stretch.sentence_index], stretch.mentions
-        entities += (Choice("entity", sentence, (span,)) for span in spans)
-        pairs += (Choice("pair", sentence, (spans[i], spans[j])) for i, j in stretch.pairs)
-    return entities, pairs
-
-
-def _interleave(stretches: Sequence[Stretch], entities: Floats, pairs: Floats) -> Floats:
-    """The scores of each instance in turn: its mentions', then its pairs'."""
-    counts = np.array(
-        [(len(stretch.mentions), len(stretch.pairs)) for stretch in stretches], np.int64
-    )
-    lengths = counts.reshape(-1, 2) * (entities.shape[1], pairs.shape[1])
-    of_entity = np.tile([True, False], len(stretches)).repeat(lengths.ravel())
-    scores = np.empty(len(of_entity))
-    scores[of_entity], scores[~of_entity] = entities.ravel(), pairs.ravel()
-    return scores
-
-
-def _note(n_mentions: int) -> str:
-    note = f"{n_mentions} names: relations were sought only between names up to {REACH} apart"
-    return note + (f", within runs of {MAX_MENTIONS}" if n_mentions > MAX_MENTIONS else "")
+def _note(spans: Sequence[Span]) -> str | None:
+    if len(spans) <= REACH + 1:
+        return None
+    note = f"{len(spans)} names: relations were sought only between names up to {REACH} apart"
+    return note + (f", within runs of {MAX_MENTIONS}" if len(spans) > MAX_MENTIONS else "")

@@ -1,34 +1,34 @@
 """Train and evaluate models of entities and relations. None of this needs spaCy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.sparse import block_diag
 
-from amortilp.arrays import Floats, offsets_of
+from amortilp.arrays import Floats
+from amortilp.engine.engine import Engine
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
-from amortilp.tasks.evaluation import data_files, f1, hold_out
-from amortilp.tasks.linear import Classifier, Tuning, index_features, train_classifier
+from amortilp.tasks.evaluation import Comparison, Fact, data_files, hold_out
+from amortilp.tasks.hashing import Strings
+from amortilp.tasks.instances import Instances
+from amortilp.tasks.linear import Classifier, index_features
+from amortilp.tasks.regression import Tuning, train_classifier
 from amortilp.tasks.relations.constraints import Ontology, RelationType, structure_for
 from amortilp.tasks.relations.corp import Labelled, read_corp
-from amortilp.tasks.relations.features import Words, word_features
+from amortilp.tasks.relations.features import entity_features, word_features
 from amortilp.tasks.relations.mentions import count_tags, tags_of
-from amortilp.tasks.relations.task import (
-    RelationTask,
-    Stretch,
-    features_of_entities,
-    features_of_pairs,
-    stretches_of,
-)
-from amortilp.text.sentence import Sentence, Span
+from amortilp.tasks.relations.names import Mentions, NameWords, Stretch
+from amortilp.tasks.relations.pair_features import pair_features
+from amortilp.tasks.relations.task import RelationTask
+from amortilp.tasks.relations.variants import with_variants
+from amortilp.tasks.store import FORMAT
+from amortilp.text.sentence import Span
 
-if TYPE_CHECKING:
-    from amortilp.engine.engine import Engine
+SUFFIX = ".corp"
 
 TAGGER = Tuning(dropout=0.3, boost=0.5)
 ENTITIES = Tuning(epochs=20, rate=0.3, dropout=0.3, min_count=1)
@@ -39,7 +39,7 @@ def load(
     path: str | Path, test_path: str | Path | None = None
 ) -> tuple[list[Labelled], list[Labelled]]:
     """Training and test sentences. Without a test file, a fixed fifth is held out."""
-    train_file, test_file = data_files(path, ".corp")
+    train_file, test_file = data_files(path, SUFFIX)
     data, test_path = read_corp(train_file), test_path or test_file
     train, test = (data, read_corp(test_path)) if test_path else hold_out(data)
     if not any(item.mentions for item in train):
@@ -47,12 +47,18 @@ def load(
     return train, test
 
 
+def read(path: str | Path) -> list[Labelled]:
+    return read_corp(path)
+
+
 def independent(data: Sequence[Labelled], seed: int = 0) -> RelationTask:
-    """Three logistic regressions that know nothing of one another or of the constraints."""
-    ontology, stretches = _ontology(data), _gold_runs(data)
-    types = [label for stretch in stretches for label in _entity_labels(ontology, data, stretch)]
-    links = [label for stretch in stretches for label in _pair_labels(ontology, data, stretch)]
-    entities, pairs = features_of_entities(stretches), features_of_pairs(stretches)
+    """Three logistic regressions that know nothing of the constraints."""
+    ontology, data = _ontology(data), with_variants(data, seed)
+    mentions = _gold_mentions(data)
+    types = [n for each in mentions.stretches for n in _entity_labels(ontology, data, each)]
+    links = [n for each in mentions.stretches for n in _pair_labels(ontology, data, each)]
+    entities = entity_features(mentions)
+    pairs = pair_features(mentions, Strings.of(ontology.entities)[np.array(types)])
     return RelationTask(
         ontology,
         _train_tagger(ontology, data, seed),
@@ -69,17 +75,15 @@ def examples(
 
     The features and labels of entities come first in the weights, then those of pairs.
     """
-    ontology, stretches = _ontology(data), _gold_runs(data)
-    of_entities, entities = index_features(features_of_entities(stretches))
-    of_pairs, pairs = index_features(features_of_pairs(stretches))
+    ontology, mentions = _ontology(data), _gold_mentions(data)
+    of_entities, entities = index_features(entity_features(mentions))
+    of_pairs, pairs = index_features(pair_features(mentions))
     features = block_diag([entities, pairs], format="csr")
-    entity_rows = pairwise(offsets_of([len(stretch.mentions) for stretch in stretches]))
-    pair_rows = pairwise(
-        offsets_of([len(stretch.pairs) for stretch in stretches]) + entities.shape[0]
-    )
+    entity_rows = pairwise(mentions.offsets)
+    pair_rows = pairwise(mentions.pair_offsets + entities.shape[0])
     built = [
         _example(ontology, data, stretch, features[np.r_[slice(*first), slice(*second)]])
-        for stretch, first, second in zip(stretches, entity_rows, pair_rows, strict=True)
+        for stretch, first, second in zip(mentions.stretches, entity_rows, pair_rows, strict=True)
     ]
 
     def finish(weights: Floats) -> RelationTask:
@@ -88,7 +92,7 @@ def examples(
         full[:, : weights.shape[1]] = weights  # Data with no pairs gives those labels no columns.
         return RelationTask(
             ontology,
-            _train_tagger(ontology, data, seed),
+            _train_tagger(ontology, with_variants(data, seed), seed),
             Classifier.pruned(of_entities, full[:rows, :columns]),
             Classifier.pruned(of_pairs, full[rows:, columns:]),
             softmax=False,
@@ -97,17 +101,28 @@ def examples(
     return built, finish
 
 
-def evaluate(model: RelationTask, data: Sequence[Labelled], engine: "Engine") -> dict[str, float]:
+def evaluate(model: RelationTask, data: Sequence[Labelled], engine: Engine) -> dict[str, float]:
     """F1 with the mentions given, where `f1` pools entities and relations, and with them found."""
-    gold = _stated_facts(data)
-    given = _found_facts(model, data, engine, [item.mentions for item in data])
-    found = _found_facts(model, data, engine, None)
+    found_entities, found_relations, entities, relations = compare(model, data, engine).values()
+    comparisons = {
+        "f1": Comparison(*(a | b for a, b in zip(entities, relations, strict=True))),
+        "entity_f1": entities,
+        "relation_f1": relations,
+        "end_to_end_entity_f1": found_entities,
+        "end_to_end_relation_f1": found_relations,
+    }
+    return {name: comparison.figures()["f1"] for name, comparison in comparisons.items()}
+
+
+def compare(model: RelationTask, data: Sequence[Labelled], engine: Engine) -> dict[str, Comparison]:
+    """A relation is right if its label, its direction and the spans of both its ends are."""
+    found = _compare(model, data, engine, None)
+    given = _compare(model, data, engine, [item.mentions for item in data])
     return {
-        "f1": f1(given[0] | given[1], gold[0] | gold[1]),
-        "entity_f1": f1(given[0], gold[0]),
-        "relation_f1": f1(given[1], gold[1]),
-        "end_to_end_entity_f1": f1(found[0], gold[0]),
-        "end_to_end_relation_f1": f1(found[1], gold[1]),
+        "entities": found[0],
+        "relations": found[1],
+        "entities_with_mentions_given": given[0],
+        "relations_with_mentions_given": given[1],
     }
 
 
@@ -127,14 +142,13 @@ def _ontology(data: Sequence[Labelled]) -> Ontology:
     return Ontology(tuple(sorted(types)), tuple(relations))
 
 
-def _gold_runs(data: Sequence[Labelled]) -> list[Stretch]:
-    return stretches_of([Words(item.sentence) for item in data], [item.mentions for item in data])
+def _gold_mentions(data: Sequence[Labelled]) -> Mentions:
+    words = NameWords([item.sentence for item in data], FORMAT)
+    return Mentions(words, [item.mentions for item in data])
 
 
 def _entity_labels(ontology: Ontology, data: Sequence[Labelled], stretch: Stretch) -> list[int]:
-    types = data[stretch.sentence_index].types[
-        stretch.first : stretch.first + len(stretch.mentions)
-    ]
+    types = data[stretch.sentence_index].types[stretch.first : stretch.first + len(stretch.spans)]
     return [ontology.entities.index(kind) for kind in types]
 
 
@@ -150,7 +164,7 @@ def _example(
     ontology: Ontology, data: Sequence[Labelled], stretch: Stretch, features: Any
 ) -> Example:
     n_types, n_links = len(ontology.entities), len(ontology.pair_labels)
-    n_mentions, n_pairs = len(stretch.mentions), len(stretch.pairs)
+    n_mentions, n_pairs = len(stretch.spans), len(stretch.pairs)
     part = np.arange(n_mentions + n_pairs).repeat([n_types] * n_mentions + [n_links] * n_pairs)
     label = np.array(
         [*range(n_types)] * n_mentions + [*range(n_types, n_types + n_links)] * n_pairs
@@ -161,9 +175,7 @@ def _example(
 
 
 def _train_tagger(ontology: Ontology, data: Sequence[Labelled], seed: int) -> Classifier:
-    """Every fourth sentence is learned again in capitals, since news has headlines."""
-    data = [*data, *map(_in_capitals, data[::4])]
-    words = chain.from_iterable(word_features(Words(item.sentence)) for item in data)
+    words = word_features(NameWords([item.sentence for item in data], FORMAT))
     tags = []
     for item in data:
         types = [ontology.entities.index(kind) for kind in item.types]
@@ -171,14 +183,9 @@ def _train_tagger(ontology: Ontology, data: Sequence[Labelled], seed: int) -> Cl
     return train_classifier(words, tags, count_tags(len(ontology.entities)), TAGGER, seed)
 
 
-def _in_capitals(item: Labelled) -> Labelled:
-    words = [word.upper() for word in item.sentence.words]
-    return replace(item, sentence=Sentence.from_words(words, tags=item.sentence.tags))
-
-
-def _stated_facts(data: Sequence[Labelled]) -> tuple[set[Any], set[Any]]:
-    entities: set[Any] = set()
-    relations: set[Any] = set()
+def _stated_facts(data: Sequence[Labelled]) -> tuple[set[Fact], set[Fact]]:
+    entities: set[Fact] = set()
+    relations: set[Fact] = set()
     for index, item in enumerate(data):
         spans = item.mentions
         entities.update((index, *entity) for entity in zip(spans, item.types, strict=True))
@@ -186,23 +193,32 @@ def _stated_facts(data: Sequence[Labelled]) -> tuple[set[Any], set[Any]]:
     return entities, relations
 
 
-def _found_facts(
+def _compare(
     model: RelationTask,
     data: Sequence[Labelled],
-    engine: "Engine",
+    engine: Engine,
     mentions: Sequence[Sequence[Span]] | None,
-) -> tuple[set[Any], set[Any]]:
-    """The entities and the relations that the model finds, as `_stated_facts` writes them."""
-    instances = model.instances([item.sentence for item in data], mentions)
-    rows = model.decode(instances, engine.answer(instances.batch))
-    return _stated_facts(
-        [
-            Labelled(
-                item.sentence,
-                [(entity["start"], entity["end"]) for entity in row["entities"]],
-                [entity["type"] for entity in row["entities"]],
-                [(link["head"], link["tail"], link["type"]) for link in row["relations"]],
-            )
-            for item, row in zip(data, rows, strict=True)
-        ]
-    )
+) -> tuple[Comparison, Comparison]:
+    """The entities, and the relations."""
+    sentences = [item.sentence for item in data]
+    instances = Instances(model, sentences, model.pose(sentences, mentions))
+    rows = instances.decode(engine.answer(instances.batch))
+    labelled = [
+        Labelled(
+            sentence,
+            [(entity["start"], entity["end"]) for entity in row["entities"]],
+            [entity["type"] for entity in row["entities"]],
+            [(link["head"], link["tail"], link["type"]) for link in row["relations"]],
+        )
+        for sentence, row in zip(sentences, rows, strict=True)
+    ]
+    stretches = [scored.stretch for question in instances.questions for scored in question.about]
+    spans = {(each.sentence_index, span) for each in stretches for span in each.spans}
+    pairs = {
+        (each.sentence_index, each.spans[head], each.spans[tail])
+        for each in stretches
+        for i, j in each.pairs
+        for head, tail in ((i, j), (j, i))
+    }
+    gold, found = _stated_facts(data), _stated_facts(labelled)
+    return Comparison(gold[0], found[0], spans), Comparison(gold[1], found[1], pairs)

@@ -37,7 +37,7 @@ class Candidate(NamedTuple):
     path: str
 
 
-def candidates_for(tree: Tree, verb: int) -> list[Candidate]:
+def candidates_for(tree: Tree, verb: int, format: int) -> list[Candidate]:
     """One candidate for each distinct span, in the order of the text. None holds the verb."""
     found: dict[Span, Candidate] = {}
     for (start, end), head, kind, path in _proposals(tree, verb):

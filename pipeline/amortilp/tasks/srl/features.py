@@ -1,150 +1,142 @@
-"""Features of a candidate argument of a verb.
+"""Features of the candidate arguments of verbs.
 
-Stored weights are keyed by these names, so changing what one means needs a new model format.
+Stored weights are keyed by these names. A feature may be added, but one that changes its meaning
+needs a new model format.
 """
 
-from amortilp.tasks.linear import BIAS, Features
-from amortilp.tasks.srl.candidates import Candidate, near_children
-from amortilp.tasks.srl.tree import Tree
+import numpy as np
+
+from amortilp.tasks.hashing import Features, joined, ranges
+from amortilp.tasks.srl.predicates import RELATIVE_TAGS, Candidates
 from amortilp.tasks.words import bucket
 
-_SUBJECTS = ("nsubj", "nsubjpass", "csubj", "csubjpass", "expl")
-_COMPLEMENTS = frozenset(
-    [*_SUBJECTS, "dobj", "dative", "attr", "acomp", "oprd", "ccomp", "xcomp", "agent", "prt"]
-)
-_RELATIVE_TAGS = frozenset(["WDT", "WP", "WP$", "WRB"])
 _LONGEST_BAG = 6
 
 
-class Verb:
-    """A predicate, with what all its candidates' features share."""
-
-    def __init__(self, tree: Tree, word: int) -> None:
-        self.tree, self.word, self.span = tree, word, (word, word + 1)
-        self.lemma, self.tag, self.dep = tree.lemmas[word], tree.tags[word], tree.deps[word]
-        children = near_children(tree, word, word)
-        deps = [tree.deps[child] for child in children]
-        self.frame = " ".join([dep for dep in deps if dep in _COMPLEMENTS][:5])
-        self.particle = tree.forms[tree.child(word, "prt")]
-        bare_participle = self.tag == "VBN" and "aux" not in deps
-        self.voice = (
-            "passive" if "auxpass" in deps else "participle" if bare_participle else "active"
-        )
-        subject = tree.child(word, *_SUBJECTS)
-        relative = tree.tags[subject] in _RELATIVE_TAGS
-        self.subject = "none" if subject < 0 else "relative" if relative else "own"
-        self.governor = tree.lemmas[tree.heads[word]] if tree.heads[word] >= 0 else ""
-
-
-def span_features(verb: Verb, candidate: Candidate) -> list[str]:
+def span_features(spans: Candidates) -> Features:
     """What tells an argument from other spans. The identifier uses these."""
-    tree, ((start, end), head, kind, path) = verb.tree, candidate
-    forms, tags = tree.forms, tree.tags
-    before = start < verb.word
-    distance = bucket(verb.word - end if before else start - verb.word - 1)
-    route, how = f"{path} {kind} {before}", f"{kind} {tree.deps[head]} {before}"
-    return [
-        BIAS,
-        f"how {how}",
-        f"route {route}",
-        f"route,subject {route} {verb.subject}",
-        f"route,tag {route} {tags[head]}",
-        f"route,head {route} {forms[head]}",
-        f"route,verb {route} {verb.lemma}",
-        f"route,governor {route} {verb.governor}",
-        f"route,form {route} {verb.tag} {verb.voice}",
-        f"how,distance {how} {distance} {verb.subject}",
-        f"how,length {how} {bucket(end - start)}",
-        f"how,place {how} {verb.dep} {verb.subject} {path.count('<')}",
-        f"first {forms[start]} {kind}",
-        f"last {forms[end - 1]}",
-        f"previous {forms[start - 1]} {kind}",
-        f"next {forms[end]} {kind}",
-        f"left edge {tags[start - 1]} {tags[start]} {before}",
-        f"right edge {tags[end - 1]} {tags[end]} {before}",
-        f"verb {verb.lemma} {verb.dep} {before}",
-    ]
+    words, start, end, head, verb = spans.words, spans.starts, spans.ends, spans.heads, spans.verbs
+    forms, tags, kind, before = words.forms, words.tags, spans.kinds, start < verb
+    lemma, verb_dep, subject = words.lemmas[verb], words.deps[verb], spans.of_verb("subject")
+    distance = bucket(np.where(before, verb - end, start - verb - 1))
+    route, how = joined(spans.paths, kind, before), joined(kind, words.deps[head], before)
+    features = Features(len(start))
+    add = features.add
+    add("how", how)
+    add("route", route)
+    add("route,subject", route, subject)
+    add("route,tag", route, tags[head])
+    add("route,head", route, forms[head])
+    add("route,verb", route, lemma)
+    add("route,governor", route, spans.of_verb("governor"))
+    add("route,form", route, tags[verb], spans.of_verb("voice"))
+    add("how,distance", how, distance, subject)
+    add("how,length", how, bucket(end - start))
+    add("how,place", how, verb_dep, subject, spans.levels)
+    add("first", forms[start], kind)
+    add("last", forms[end - 1])
+    add("previous", forms[start - 1], kind)
+    add("next", forms[end], kind)
+    add("left edge", tags[start - 1], tags[start], before)
+    add("right edge", tags[end - 1], tags[end], before)
+    add("verb", lemma, verb_dep, before)
+    return features
 
 
-def role_features(verb: Verb, candidate: Candidate) -> Features:
+def role_features(spans: Candidates) -> Features:
     """Those, and what tells one role from another."""
-    tree, ((start, end), head, kind, path) = verb.tree, candidate
-    forms, lemma, dep = tree.forms, verb.lemma, tree.deps[head]
-    side = f"{start < verb.word} {verb.voice}"
-    content = _content_word(tree, head)
-    noun, marker = tree.lemmas[content], _marker(tree, head)
-    return [
-        *span_features(verb, candidate),
-        f"side {side} {tree.classes[head]}",
-        f"path,side {path} {side}",
-        f"path,frame {path} {verb.frame} {verb.voice}",
-        f"dep,side,subject {dep} {side} {verb.subject} {verb.dep}",
-        f"relative {tree.tags[head] in _RELATIVE_TAGS or forms[head] == 'that'} {dep} {verb.dep}",
-        f"lemma {lemma}",
-        f"lemma,side {lemma} {side}",
-        f"lemma,side,class {lemma} {side} {tree.classes[head]}",
-        f"lemma,dep {lemma} {dep} {verb.voice}",
-        f"lemma,dep,frame {lemma} {dep} {verb.frame}",
-        f"lemma,dep,particle {lemma} {dep} {verb.particle}",
-        f"lemma,marker {lemma} {marker} {start < verb.word}",
-        f"lemma,noun {lemma} {noun}",
-        f"head {forms[head]}",
-        f"head,side {forms[head]} {side}",
-        f"noun {noun}",
-        f"noun,dep {noun} {dep}",
-        f"noun suffix {noun[-3:]} {tree.classes[content]}",
-        f"marker {marker} {dep} {start < verb.word}",
-        f"marker,noun {marker} {noun}",
-        f"marker,tag {marker} {tree.tags[content]}",
-        f"marker,frame {marker} {dep} {verb.frame}",
-        f"opening {' '.join(forms[start : min(start + 2, end)])}",
-        f"tags {' '.join(tree.tags[start : min(start + 3, end)])} {min(end - start, 4)}",
-        f"kind {kind}",
-        *_boundary_features(verb, candidate, marker),
-        *dict.fromkeys(f"word {form}" for form in forms[start : min(start + _LONGEST_BAG, end)]),
-    ]
+    words, start, end, head, verb = spans.words, spans.starts, spans.ends, spans.heads, spans.verbs
+    forms, tags, classes, before = words.forms, words.tags, words.classes, start < verb
+    lemma, dep, path, marker = words.lemmas[verb], words.deps[head], spans.paths, spans.markers
+    voice, frame = spans.of_verb("voice"), spans.of_verb("frame")
+    side, content, noun = joined(before, voice), spans.contents, words.lemmas[spans.contents]
+    features = span_features(spans)
+    add = features.add
+    add("side", side, classes[head])
+    add("path,side", path, side)
+    add("path,frame", path, frame, voice)
+    add("dep,side,subject", dep, side, spans.of_verb("subject"), words.deps[verb])
+    relative = tags[head].equal(*RELATIVE_TAGS) | forms[head].equal("that")
+    add("relative", relative, dep, words.deps[verb])
+    add("lemma", lemma)
+    add("lemma,side", lemma, side)
+    add("lemma,side,class", lemma, side, classes[head])
+    add("lemma,dep", lemma, dep, voice)
+    add("lemma,dep,frame", lemma, dep, frame)
+    add("lemma,dep,particle", lemma, dep, spans.of_verb("particle"))
+    add("lemma,marker", lemma, marker, before)
+    add("lemma,noun", lemma, noun)
+    add("head", forms[head])
+    add("head,side", forms[head], side)
+    add("noun", noun)
+    add("noun,dep", noun, dep)
+    add("noun suffix", spans.noun_suffixes, classes[content])
+    add("marker", marker, dep, before)
+    add("marker,noun", marker, noun)
+    add("marker,tag", marker, tags[content])
+    add("marker,frame", marker, dep, frame)
+    add("opening", forms.runs(start, np.minimum(start + 2, end)))
+    add("tags", tags.runs(start, np.minimum(start + 3, end)), np.minimum(end - start, 4))
+    add("kind", spans.kinds)
+    inside, owners = ranges(start, np.minimum(start + _LONGEST_BAG, end))
+    add("word", forms[inside], owners=owners, once=True)
+    _add_boundaries(features, spans)
+    _add_likenesses(features, spans)
+    _add_rivals(features, spans)
+    return features
 
 
-def _boundary_features(verb: Verb, candidate: Candidate, marker: str) -> list[str]:
+def _add_boundaries(features: Features, spans: Candidates) -> None:
     """Signs that the parser attached something at the span's edge to the wrong word."""
-    tree, ((start, end), head, kind, path) = verb.tree, candidate
-    forms, tags, deps, word = tree.forms, tree.tags, tree.deps, verb.word
-    last_marker = next(
-        (i for i in range(end - 1, max(start, end - 12), -1) if deps[i] in ("prep", "mark")), -1
-    )
-    inner = " ".join(deps[child] for child in tree.children[head][-3:])
-    between = range(end, word) if start < word else range(word + 1, start)
-    gap = " ".join(tree.classes[i] for i in between) if len(between) < 5 else "far"
-    return [
-        f"lemma,next {verb.lemma} {forms[end]} {kind}",
-        f"lemma,last marker {verb.lemma} {forms[last_marker]} {kind}",
-        f"last marker,last {forms[last_marker]} {forms[end - 1]} {kind}",
-        f"head,next {forms[head]} {forms[end]}",
-        f"previous,marker {forms[start - 1]} {marker}",
-        f"previous class,marker {tree.classes[start - 1]} {marker} {kind}",
-        f"beyond {tags[end]} {tags[min(end + 1, tree.length)]} {kind} {start < word}",
-        f"inner {deps[head]} {kind} {inner}",
-        f"gap {gap} {start < word} {deps[head]}",
-        f"verb context {tags[word - 1]} {verb.tag} {tags[word + 1]} {start < word}",
-        f"lemma,following {verb.lemma} {tags[word + 1]} {start < word}",
-        f"path,previous word {path} {forms[word - 1]}",
-        f"steps {path.count('<')} {path.rpartition('<')[2]} {verb.subject} {kind}",
-    ]
+    words, start, end, head, verb = spans.words, spans.starts, spans.ends, spans.heads, spans.verbs
+    forms, tags, deps, before = words.forms, words.tags, words.deps, start < verb
+    lemma, kind, marker, add = words.lemmas[verb], spans.kinds, spans.markers, features.add
+    latest = words.latest_markers[end - 1]
+    last_marker = forms[np.where(latest > np.maximum(start, end - 12), latest, 0)]
+    left, right = np.where(before, end, verb + 1), np.where(before, verb, start)
+    gap = words.classes.runs(left, np.minimum(right, left + 5)).unless(right - left >= 5, "far")
+    add("lemma,next", lemma, forms[end], kind)
+    add("lemma,last marker", lemma, last_marker, kind)
+    add("last marker,last", last_marker, forms[end - 1], kind)
+    add("head,next", forms[head], forms[end])
+    add("previous,marker", forms[start - 1], marker)
+    add("previous class,marker", words.classes[start - 1], marker, kind)
+    add("beyond", tags[end], tags[end + 1], kind, before)
+    add("inner", deps[head], kind, spans.last_children)
+    add("gap", gap, before, deps[head])
+    add("verb context", tags[verb - 1], tags[verb], tags[verb + 1], before)
+    add("lemma,following", lemma, tags[verb + 1], before)
+    add("path,previous word", spans.paths, forms[verb - 1])
+    add("steps", spans.levels, spans.last_steps, spans.of_verb("subject"), kind)
 
 
-def _content_word(tree: Tree, head: int) -> int:
-    """The object of a preposition, or else the head itself."""
-    inner = tree.child(head, "pobj", "pcomp") if tree.classes[head] == "ADP" else -1
-    return head if inner < 0 else inner
+def _add_likenesses(features: Features, spans: Candidates) -> None:
+    """What a rare word shares with common ones: its cluster, and the roles that a verb allows."""
+    words, head, verb, content = spans.words, spans.heads, spans.verbs, spans.contents
+    marker, add, before = spans.markers, features.add, spans.starts < spans.verbs
+    slot = joined(words.deps[head], before, spans.of_verb("voice"))
+    legal, lemma = spans.of_verb("legal"), words.lemmas[verb]
+    add("legal,slot", legal, slot)
+    add("legal,slot,frame", legal, slot, spans.of_verb("frame"))
+    add("legal,marker", legal, marker, before)
+    for name, k in (("middle", words.middle), ("fine", words.fine)):
+        add(name, "noun", k[content])
+        add(name, "noun,marker", k[content], marker)
+        add(name, "verb,slot", k[verb], slot)
+        add(name, "verb,marker", k[verb], marker, before)
+    add("middle noun,slot", words.middle[content], slot)
+    add("coarse noun,lemma", words.coarse[content], lemma, marker, before)
+    add("coarse noun,verb", words.coarse[content], words.coarse[verb], marker, before)
+    add("middle last", words.middle[spans.ends - 1], marker)
 
 
-def _marker(tree: Tree, head: int) -> str:
-    """The preposition or conjunction that introduces a phrase, or else its kind of head."""
-    if tree.classes[head] == "ADP":
-        return tree.forms[head]
-    if tree.classes[head] == "VERB":
-        for child in tree.children[head][:3]:
-            if tree.deps[child] == "mark" or tree.tags[child] in ("TO", "WRB"):
-                return tree.forms[child]
-        return tree.tags[head]
-    return tree.classes[head]
+def _add_rivals(features: Features, spans: Candidates) -> None:
+    """How the identifier rated the span, alone and beside the verb's other candidates."""
+    words, add, before = spans.words, features.add, spans.starts < spans.verbs
+    odds, lead, left, right = spans.standings
+    dep, kind = words.deps[spans.heads], spans.kinds
+    add("odds", odds)
+    add("lead", lead)
+    add("lead,kind", lead, kind, dep)
+    add("rank", left, right, before, dep, spans.of_verb("voice"))
+    add("rank,lemma", left, right, before, words.lemmas[spans.verbs])

@@ -1,31 +1,32 @@
-"""From parsed sentences to an instance for each verb, and from answers to frames."""
+"""From parsed sentences to an instance for each verb, and from solutions to frames."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress, pairwise
-from typing import Any
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from amortilp.arrays import Flags, Floats, offsets_of
-from amortilp.engine.batch import Answers
+from amortilp.arrays import Floats
 from amortilp.model.structure import Structure
-from amortilp.tasks.linear import Classifier, Features, log_probabilities
-from amortilp.tasks.scoring import Choice, Scorer, call_scorer
-from amortilp.tasks.srl.candidates import BREADTH, Candidate, candidates_for
+from amortilp.tasks.linear import Classifier, log_probabilities
+from amortilp.tasks.scoring import Scorer, call_scorer, probabilities
+from amortilp.tasks.srl.candidates import BREADTH
 from amortilp.tasks.srl.constraints import (
     is_core,
     overlaps_of,
     structure_for,
     unconstrained_structure,
 )
-from amortilp.tasks.srl.features import Verb, role_features, span_features
+from amortilp.tasks.srl.features import role_features, span_features
+from amortilp.tasks.srl.predicates import Candidates, TreeWords, Verb
 from amortilp.tasks.srl.tree import Tree
-from amortilp.tasks.store import Folder, damaged, pack, read_model, unpack, write_model
-from amortilp.tasks.task import SPAN_FIELDS, Instances, batch_of, solutions_of, span_fields
-from amortilp.text.sentence import Sentence
+from amortilp.tasks.store import FORMAT, Folder, damaged, pack, read_model, unpack, write_model
+from amortilp.tasks.task import PROBABILITY, Question, Solutions, TextTask
+from amortilp.text.sentence import Sentence, Span
 
 NAME = "srl"
 
@@ -38,59 +39,41 @@ MAX_CANDIDATES = 16
 MAX_NONE = 0.7
 """A candidate this likely to have no role is dropped too, so that many verbs share a structure."""
 
-_ARGUMENT = pa.struct([("role", pa.string()), *SPAN_FIELDS])
-_FRAME = pa.struct([*SPAN_FIELDS, ("lemma", pa.string()), ("arguments", pa.list_(_ARGUMENT))])
-SCHEMA = pa.schema([("frames", pa.list_(_FRAME))])
+_ARGUMENT = pa.struct([("role", pa.string()), *TextTask.SPAN_FIELDS, PROBABILITY])
+_FRAME = pa.struct(
+    [*TextTask.SPAN_FIELDS, ("lemma", pa.string()), ("arguments", pa.list_(_ARGUMENT))]
+)
 
 
-@dataclass(frozen=True)
-class Predicate:
-    """A verb and its candidates. It has an instance if it has any."""
+class _Scored(NamedTuple):
+    """A verb. If any of its `likely` candidates stay, as `spans`, it has an instance."""
 
-    sentence_index: int
     verb: Verb
-    candidates: Sequence[Candidate]
-    crowded: bool = False
+    likely: Sequence[Span]
+    spans: Sequence[Span]
+    probabilities: Floats
 
 
-def predicates_of(trees: Sequence[Tree], verbs: Iterable[Iterable[int]]) -> list[Predicate]:
-    return [
-        Predicate(index, Verb(tree, word), candidates_for(tree, word))
-        for index, (tree, words) in enumerate(zip(trees, verbs, strict=True))
-        for word in words
-    ]
-
-
-def features_of_spans(predicates: Iterable[Predicate]) -> Iterator[Features]:
-    return (span_features(p.verb, candidate) for p in predicates for candidate in p.candidates)
-
-
-def features_of_roles(predicates: Iterable[Predicate]) -> Iterator[Features]:
-    return (role_features(p.verb, candidate) for p in predicates for candidate in p.candidates)
-
-
-def identify(identifier: Classifier, predicates: Sequence[Predicate]) -> list[Predicate]:
-    """The predicates with only their likely candidates."""
-    scores = identifier.scores(features_of_spans(predicates))
-    odds = (scores[:, 1] - scores[:, 0]).tolist()
-    offsets = offsets_of([len(predicate.candidates) for predicate in predicates]).tolist()
-    identified = []
-    for predicate, (start, end) in zip(predicates, pairwise(offsets), strict=True):
-        likely = [i for i in range(start, end) if odds[i] >= MIN_LOG_ODDS]
-        best = sorted(sorted(likely, key=odds.__getitem__)[-MAX_CANDIDATES:])
-        kept = [predicate.candidates[i - start] for i in best]
-        identified.append(replace(predicate, candidates=kept, crowded=len(best) < len(likely)))
-    return identified
+def identify(identifier: Classifier, candidates: Candidates) -> tuple[Candidates, set[int]]:
+    """Only the likely candidates, and the sentences in which a verb had too many of those."""
+    scores = identifier.scores(span_features(candidates))
+    odds, owners = scores[:, 1] - scores[:, 0], candidates.owners
+    better = np.empty(len(odds), np.int64)
+    better[np.lexsort((odds, owners))] = candidates.offsets[owners + 1] - 1 - np.arange(len(odds))
+    likely, fits = odds >= MIN_LOG_ODDS, better < MAX_CANDIDATES
+    crowded = {candidates.predicates[verb].sentence_index for verb in owners[likely & ~fits]}
+    return candidates.keeping(likely & fits, odds), crowded
 
 
 @dataclass(frozen=True)
-class RoleTask:
+class RoleTask(TextTask):
     """A trained model.
 
     Attributes:
         legal_roles: The core roles that each lemma allows. Any other lemma allows all.
         softmax: Whether the role classifier's scores are turned into probabilities.
-        scorer: Takes the place of `roles`.
+        format: The model's. Format 1 knows no shorthand, and has fewer kinds of candidate.
+        scorer: May take the place of `roles`.
         constrained: Without constraints, each candidate takes its own best label.
     """
 
@@ -99,60 +82,66 @@ class RoleTask:
     identifier: Classifier
     roles: Classifier
     softmax: bool
+    format: int = FORMAT
     scorer: Scorer | None = None
     constrained: bool = True
 
+    schema = pa.schema([("frames", pa.list_(_FRAME))])
+    _kinds = ("argument",)
+
     @property
-    def schema(self) -> pa.Schema:
-        return SCHEMA
+    def reads_shorthand(self) -> bool:  # type: ignore[override]
+        return self.format > 1
 
-    def instances(
-        self, sentences: Sequence[Sentence], verbs: Sequence[Sequence[int]] | None = None
-    ) -> Instances:
+    def pose(
+        self, sentences: Sequence[Sentence], verbs: Iterable[Iterable[int]] | None = None
+    ) -> list[Question]:
         """An instance for each verb with candidates. Verbs are found unless they are given."""
-        trees = [Tree(sentence) for sentence in sentences]
-        words = map(Tree.verbs, trees) if verbs is None else verbs
-        predicates = identify(self.identifier, predicates_of(trees, words))
-        scores = self._scores(sentences, predicates)
-        if self.softmax and self.scorer is None:
-            plausible = scores[:, 0] < MAX_NONE
-            predicates, scores = _keeping(predicates, plausible), scores[plausible]
-        posed = [predicate for predicate in predicates if predicate.candidates]
-        structures = [self.structure_of(predicate) for predicate in posed]
-        return Instances(
-            sentences,
-            batch_of(structures, scores.ravel()),
-            np.array([predicate.sentence_index for predicate in posed], np.int64),
-            predicates,
-            _notes(trees, predicates),
-        )
+        words = TreeWords(sentences, self.format)
+        verbs = map(Tree.verbs, words.trees) if verbs is None else verbs
+        likely, crowded = identify(self.identifier, Candidates.of(words, verbs, self.legal_roles))
+        candidates, scores = self._scores(likely)
+        offered, spans, chances = likely.spans, candidates.spans, probabilities(scores)
+        instances: list[list[Any]] = [[] for _ in sentences]
+        scored: list[list[_Scored]] = [[] for _ in sentences]
+        rows = pairwise(candidates.offsets.tolist()), pairwise(likely.offsets.tolist())
+        for verb, (a, b), (c, d) in zip(candidates.predicates, *rows, strict=True):
+            own = _Scored(verb, offered[c:d], spans[a:b], chances[a:b])
+            scored[verb.sentence_index].append(own)
+            if a < b:
+                structure = self.structure_of(verb, spans[a:b])
+                instances[verb.sentence_index].append((structure, scores[a:b].ravel()))
+        notes = (_note(tree, index in crowded) for index, tree in enumerate(words.trees))
+        return list(map(Question, instances, scored, notes))
 
-    def structure_of(self, predicate: Predicate) -> Structure:
-        spans = [candidate.span for candidate in predicate.candidates]
+    def structure_of(self, verb: Verb, spans: Sequence[Span]) -> Structure:
         if not self.constrained:
             return unconstrained_structure(self.labels, len(spans))
-        legal = self.legal_roles.get(predicate.verb.lemma)
+        legal = verb.legal_roles
         illegal = frozenset() if legal is None else _illegal(self.labels, tuple(legal))
         return structure_for(self.labels, len(spans), overlaps_of(spans), illegal)
 
-    def decode(self, instances: Instances, answers: Answers) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = [{"frames": []} for _ in instances.sentences]
-        solutions = iter(solutions_of(answers))
-        for predicate in instances.parts:
-            sentence = instances.sentences[predicate.sentence_index]
-            selected = next(solutions) if predicate.candidates else []
-            frame = self._frame(sentence, predicate, selected)
-            rows[predicate.sentence_index]["frames"].append(frame)
-        return rows
+    def decode(
+        self, sentence: Sentence, question: Question, solutions: Solutions
+    ) -> dict[str, Any]:
+        rest = iter(solutions)
+        return {
+            "frames": [
+                self._frame(sentence, scored, next(rest) if scored.spans else ())
+                for scored in question.about
+            ]
+        }
 
     def save(self, folder: Folder) -> None:
         arrays = self.identifier.to_arrays("identifier") | self.roles.to_arrays("roles")
         arrays["legal_roles"] = pack(self.legal_roles)
-        write_model(folder, NAME, {"softmax": self.softmax, "labels": self.labels}, arrays)
+        metadata = {"format": self.format, "softmax": self.softmax, "labels": self.labels}
+        write_model(folder, NAME, metadata, arrays)
 
     @classmethod
-    def load(cls, folder: Folder, scorer: Scorer | None = None) -> "RoleTask":
-        metadata, arrays = read_model(folder, NAME)
+    def _load(cls, model: Path | None, scorer: Scorer | None) -> "RoleTask":
+        assert model is not None
+        metadata, arrays = read_model(model, NAME)
         try:
             labels = tuple(metadata["labels"])
             return cls(
@@ -161,41 +150,43 @@ class RoleTask:
                 Classifier.from_arrays(arrays, "identifier", 2),
                 Classifier.from_arrays(arrays, "roles", len(labels)),
                 metadata["softmax"],
+                metadata["format"],
                 scorer,
             )
         except (KeyError, TypeError, ValueError) as error:
-            raise damaged(folder, repr(error)) from None
+            raise damaged(model, repr(error)) from None
 
-    def _scores(self, sentences: Sequence[Sentence], predicates: Sequence[Predicate]) -> Floats:
-        """A row for each candidate. With probabilities, the optimum has most expected right."""
-        if self.scorer is not None:
-            parts = [
-                Choice("argument", sentences[p.sentence_index], (p.verb.span, candidate.span))
-                for p in predicates
-                for candidate in p.candidates
-            ]
-            return call_scorer(self.scorer, parts, self.labels)
-        scores = self.roles.scores(features_of_roles(predicates))
-        return np.exp(log_probabilities(scores)) if self.softmax else scores
+    def _scores(self, candidates: Candidates) -> tuple[Candidates, Floats]:
+        """Those that stay, and a row for each. With probabilities, the optimum has most right."""
+        own = self.roles.scores(role_features(candidates))
+        own = np.exp(log_probabilities(own)) if self.softmax else own
+        verbs = (candidates.predicates[owner] for owner in candidates.owners)
+        places = (
+            (candidates.words.sentences[verb.sentence_index], ((verb.word, verb.word + 1), c.span))
+            for verb, c in zip(verbs, candidates.each, strict=True)
+        )
+        given = call_scorer(self.scorer, "argument", places, self.labels, own)
+        if given is None and self.softmax:
+            plausible = own[:, 0] < MAX_NONE
+            return candidates.keeping(plausible, candidates.odds), own[plausible]
+        return candidates, own if given is None else given
 
     def _frame(
-        self, sentence: Sentence, predicate: Predicate, selected: Sequence[int]
+        self, sentence: Sentence, scored: _Scored, selected: Sequence[int]
     ) -> dict[str, Any]:
         chosen = (divmod(variable, len(self.labels)) for variable in selected)
         arguments = [
-            {"role": self.labels[label], **span_fields(sentence, predicate.candidates[i].span)}
+            {
+                "role": self.labels[label],
+                **sentence.span(*scored.spans[i]),
+                "probability": scored.probabilities.item(i, label),
+            }
             for i, label in chosen
             if label
         ]
-        verb = predicate.verb
-        lemma = sentence.lemmas[verb.word] or verb.lemma
-        return {**span_fields(sentence, verb.span), "lemma": lemma, "arguments": arguments}
-
-
-def _keeping(predicates: Sequence[Predicate], kept: Flags) -> list[Predicate]:
-    """The predicates with only the candidates that are flagged, counting through them all."""
-    flags = iter(kept.tolist())
-    return [replace(p, candidates=list(compress(p.candidates, flags))) for p in predicates]
+        word = scored.verb.word
+        lemma = sentence.lemmas[word] or scored.verb.lemma
+        return {**sentence.span(word, word + 1), "lemma": lemma, "arguments": arguments}
 
 
 @lru_cache(maxsize=256)
@@ -203,18 +194,11 @@ def _illegal(labels: tuple[str, ...], legal: tuple[str, ...]) -> frozenset[str]:
     return frozenset(label for label in labels if is_core(label) and label not in legal)
 
 
-def _notes(trees: Sequence[Tree], predicates: Sequence[Predicate]) -> dict[int, str]:
-    notes = {}
-    for predicate in predicates:
-        if predicate.crowded:
-            notes[predicate.sentence_index] = (
-                f"a verb had over {MAX_CANDIDATES} likely arguments: only the best were considered"
-            )
-    for index, tree in enumerate(trees):
-        if any(len(children) > BREADTH for children in tree.children):
-            notes[index] = (
-                f"a word has over {BREADTH} dependents: only those near each verb were considered"
-            )
-        elif tree.length > 1 and not any(tree.children):
-            notes[index] = "the sentence has no dependency parse, so no argument can be found"
-    return notes
+def _note(tree: Tree, crowded: bool) -> str | None:
+    if max(map(len, tree.children), default=0) > BREADTH:
+        return f"a word has over {BREADTH} dependents: only those near each verb were considered"
+    if tree.length > 1 and not any(tree.children):
+        return "the sentence has no dependency parse, so no argument can be found"
+    if crowded:
+        return f"a verb had over {MAX_CANDIDATES} likely arguments: only the best were considered"
+    return None

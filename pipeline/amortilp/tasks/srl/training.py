@@ -5,29 +5,26 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from amortilp.arrays import Floats, offsets_of
+from amortilp.arrays import Floats
+from amortilp.engine.engine import Engine
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
-from amortilp.tasks.evaluation import data_files, f1, hold_out
-from amortilp.tasks.linear import Classifier, Tuning, Vocabulary, index_features, train_classifier
+from amortilp.tasks.evaluation import Comparison, data_files, hold_out
+from amortilp.tasks.instances import Instances
+from amortilp.tasks.linear import Classifier, index_features
+from amortilp.tasks.regression import Tuning, train_classifier
 from amortilp.tasks.srl.constraints import NONE, is_core
+from amortilp.tasks.srl.features import role_features, span_features
+from amortilp.tasks.srl.predicates import Candidates, TreeWords
 from amortilp.tasks.srl.propbank import Labelled, read_propbank, read_verb_roles
-from amortilp.tasks.srl.task import (
-    Predicate,
-    RoleTask,
-    features_of_roles,
-    features_of_spans,
-    identify,
-    predicates_of,
-)
+from amortilp.tasks.srl.task import RoleTask, identify
 from amortilp.tasks.srl.tree import Tree
+from amortilp.tasks.store import FORMAT
 
-if TYPE_CHECKING:
-    from amortilp.engine.engine import Engine
+SUFFIX = ".jsonl"
 
 IDENTIFIER = Tuning(epochs=3, rate=0.1, min_count=5)
 ROLES = Tuning(epochs=20, rate=0.1, dropout=0.5, min_count=3, smallest=0.04, boost=0.5)
@@ -50,7 +47,7 @@ class Data:
 
 def load(path: str | Path, test_path: str | Path | None = None) -> tuple[Data, Data]:
     """Training and test sentences. Without a test file, a fixed fifth is held out."""
-    train_file, test_file = data_files(path, ".jsonl")
+    train_file, test_file = data_files(path, SUFFIX)
     lexicon = Path(train_file).with_name(VERB_ROLES)
     verb_roles = read_verb_roles(lexicon) if lexicon.is_file() else {}
     data, test_path = read_propbank(train_file), test_path or test_file
@@ -60,34 +57,44 @@ def load(path: str | Path, test_path: str | Path | None = None) -> tuple[Data, D
     return Data(train, verb_roles), Data(test, verb_roles)
 
 
+def read(path: str | Path) -> list[Labelled]:
+    return read_propbank(path)
+
+
 def independent(data: Data, seed: int = 0) -> RoleTask:
     """Two logistic regressions that know nothing of the constraints."""
-    model, predicates = _first_stage(data, seed)
-    gold = _gold_labels(model.labels, data, predicates)
-    roles = train_classifier(features_of_roles(predicates), gold, len(model.labels), ROLES, seed)
+    model, candidates = _first_stage(data, seed)
+    gold = _gold_labels(model.labels, data, candidates)
+    roles = train_classifier(role_features(candidates), gold, len(model.labels), ROLES, seed)
     return replace(model, roles=roles, softmax=True)
 
 
 def examples(data: Data, seed: int = 0) -> tuple[list[Example], Callable[[Floats], RoleTask]]:
     """An example for each verb with candidates, and the function from weights to a model."""
-    model, predicates = _first_stage(data, seed)
-    vocabulary, features = index_features(features_of_roles(predicates), ROLES.min_count)
-    gold = np.eye(len(model.labels), dtype=np.bool_)[_gold_labels(model.labels, data, predicates)]
-    rows = pairwise(offsets_of([len(predicate.candidates) for predicate in predicates]))
+    model, candidates = _first_stage(data, seed)
+    vocabulary, features = index_features(role_features(candidates), ROLES.min_count)
+    gold = np.eye(len(model.labels), dtype=np.bool_)[_gold_labels(model.labels, data, candidates)]
     built = [
-        Example(model.structure_of(predicate), features[start:end], gold=gold[start:end])
-        for predicate, (start, end) in zip(predicates, rows, strict=True)
+        Example(model.structure_of(verb, candidates.spans[a:b]), features[a:b], gold=gold[a:b])
+        for verb, (a, b) in zip(candidates.predicates, pairwise(candidates.offsets), strict=True)
+        if a < b
     ]
     return built, lambda weights: replace(model, roles=Classifier.pruned(vocabulary, weights))
 
 
-def evaluate(model: RoleTask, data: Data, engine: "Engine") -> dict[str, float]:
+def evaluate(model: RoleTask, data: Data, engine: Engine) -> dict[str, float]:
+    figures = compare(model, data.sentences, engine)["arguments"].figures()
+    return {name: figures[name] for name in ("f1", "precision", "recall")}
+
+
+def compare(model: RoleTask, items: Sequence[Labelled], engine: Engine) -> dict[str, Comparison]:
     """With the verbs given. An argument is right if both its span and its role are."""
-    items = data.sentences
-    instances = model.instances([item.sentence for item in items], [[*i.frames] for i in items])
+    sentences = [item.sentence for item in items]
+    questions = model.pose(sentences, [item.frames for item in items])
+    instances = Instances(model, sentences, questions)
     found = {
         (index, frame["start"], (argument["start"], argument["end"]), argument["role"])
-        for index, row in enumerate(model.decode(instances, engine.answer(instances.batch)))
+        for index, row in enumerate(instances.decode(engine.answer(instances.batch)))
         for frame in row["frames"]
         for argument in frame["arguments"]
     }
@@ -97,26 +104,26 @@ def evaluate(model: RoleTask, data: Data, engine: "Engine") -> dict[str, float]:
         for verb, arguments in item.frames.items()
         for span, role in arguments.items()
     }
-    return {
-        "f1": f1(found, gold),
-        "precision": 100 * len(found & gold) / max(len(found), 1),
-        "recall": 100 * len(found & gold) / max(len(gold), 1),
+    offered = {
+        (index, scored.verb.word, span)
+        for index, question in enumerate(questions)
+        for scored in question.about
+        for span in scored.likely
     }
+    return {"arguments": Comparison(gold, found, offered)}
 
 
-def _first_stage(data: Data, seed: int) -> tuple[RoleTask, list[Predicate]]:
-    """A model that lacks only its role weights, and the verbs that its identifier leaves."""
-    items = data.sentences
-    trees = [Tree(item.sentence) for item in items]
-    predicates = predicates_of(trees, [item.frames for item in items])
-    is_argument = [role != NONE for role in _gold_roles(data, predicates)]
+def _first_stage(data: Data, seed: int) -> tuple[RoleTask, Candidates]:
+    """A model that lacks only its role weights, and the candidates that its identifier leaves."""
+    words = TreeWords([item.sentence for item in data.sentences], FORMAT)
+    legal_roles = _legal_roles(data, words.trees)
+    candidates = Candidates.of(words, [item.frames for item in data.sentences], legal_roles)
+    is_argument = [role != NONE for role in _gold_roles(data, candidates)]
     if not any(is_argument):
         raise InputError("no argument is a phrase of its sentence's parse; check starts and ends")
-    identifier = train_classifier(features_of_spans(predicates), is_argument, 2, IDENTIFIER, seed)
-    labels = _labels(data)
-    untrained = Classifier(Vocabulary([]), np.zeros((0, len(labels)), np.float32))
-    model = RoleTask(labels, _legal_roles(data, trees), identifier, untrained, softmax=False)
-    return model, [found for found in identify(identifier, predicates) if found.candidates]
+    identifier = train_classifier(span_features(candidates), is_argument, 2, IDENTIFIER, seed)
+    model = RoleTask(_labels(data), legal_roles, identifier, identifier, softmax=False)
+    return model, identify(identifier, candidates)[0]
 
 
 def _labels(data: Data) -> tuple[str, ...]:
@@ -136,14 +143,12 @@ def _legal_roles(data: Data, trees: Sequence[Tree]) -> dict[str, list[str]]:
     return {lemma: sorted(roles) for lemma, roles in sorted(legal.items())}
 
 
-def _gold_roles(data: Data, predicates: Sequence[Predicate]) -> list[str]:
-    return [
-        data.sentences[p.sentence_index].frames[p.verb.word].get(candidate.span, NONE)
-        for p in predicates
-        for candidate in p.candidates
-    ]
+def _gold_roles(data: Data, candidates: Candidates) -> list[str]:
+    frames = [data.sentences[v.sentence_index].frames[v.word] for v in candidates.predicates]
+    pairs = zip(candidates.owners.tolist(), candidates.each, strict=True)
+    return [frames[owner].get(candidate.span, NONE) for owner, candidate in pairs]
 
 
-def _gold_labels(labels: Sequence[str], data: Data, predicates: Sequence[Predicate]) -> list[int]:
+def _gold_labels(labels: Sequence[str], data: Data, candidates: Candidates) -> list[int]:
     numbers = {label: number for number, label in enumerate(labels)}
-    return [numbers.get(role, 0) for role in _gold_roles(data, predicates)]
+    return [numbers.get(role, 0) for role in _gold_roles(data, candidates)]

@@ -1,7 +1,9 @@
 """A sentence's dependency tree, arranged for finding candidates and their features."""
 
+from collections.abc import Callable
+
 from amortilp.tasks.srl.universal import in_spacy_style
-from amortilp.tasks.words import CLASS_OF_TAG, normal, word_classes
+from amortilp.tasks.words import CLASS_OF_TAG, EDGE, normal, word_classes
 from amortilp.text.sentence import Sentence, Span
 
 _USUAL_TAGS = {
@@ -22,7 +24,6 @@ _TAGS_OF_WORDS = {
     **dict.fromkeys(["when", "where", "why", "how"], "WRB"),
     "which": "WDT",
 }
-_EDGE = "<>"
 
 
 class Tree:
@@ -33,12 +34,12 @@ class Tree:
         extents: The span from the first to the last word of each word's subtree.
     """
 
-    def __init__(self, sentence: Sentence) -> None:
+    def __init__(self, sentence: Sentence, spelling: Callable[[str], str] = normal) -> None:
         self.length = len(sentence)
-        self.forms = [*map(normal, sentence.words), _EDGE]
-        self.classes = [*word_classes(sentence), _EDGE]
+        self.forms = [*map(spelling, sentence.words), EDGE]
+        self.classes = [*word_classes(sentence), EDGE]
         self.lemmas = [
-            normal(lemma or word)
+            spelling(lemma or word)
             for lemma, word in zip(sentence.lemmas, sentence.words, strict=True)
         ]
         self.heads, self.deps = in_spacy_style(sentence, self.forms, self.classes)
@@ -49,7 +50,7 @@ class Tree:
         self.tags = [
             tag if tag in CLASS_OF_TAG else self._guess_tag(word)
             for word, tag in enumerate(sentence.tags)
-        ] + [_EDGE]
+        ] + [EDGE]
         self.extents = self._extents()
 
     def verbs(self) -> list[int]:
@@ -62,7 +63,26 @@ class Tree:
 
     def child(self, word: int, *deps: str) -> int:
         """The word's first child with one of these labels, or −1."""
-        return next((child for child in self.children[word] if self.deps[child] in deps), -1)
+        for child in self.children[word]:
+            if self.deps[child] in deps:
+                return child
+        return -1
+
+    def content_word(self, head: int) -> int:
+        """The object of a preposition, or else the head itself."""
+        inner = self.child(head, "pobj", "pcomp") if self.classes[head] == "ADP" else -1
+        return head if inner < 0 else inner
+
+    def marker(self, head: int) -> str:
+        """The preposition or conjunction that introduces a phrase, or else its kind of head."""
+        if self.classes[head] == "ADP":
+            return self.forms[head]
+        if self.classes[head] == "VERB":
+            for child in self.children[head][:3]:
+                if self.deps[child] == "mark" or self.tags[child] in ("TO", "WRB"):
+                    return self.forms[child]
+            return self.tags[head]
+        return self.classes[head]
 
     def _extents(self) -> list[Span]:
         top_down = [word for word, head in enumerate(self.heads) if head < 0]
