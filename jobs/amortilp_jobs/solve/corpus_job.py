@@ -100,7 +100,9 @@ def _chunks_of(shard: Shard) -> list[Chunk]:
     file = shard.file
     if shard.error:
         return [Chunk(file.name, file.stamp, size=0, error=shard.error, files=[file])]
+    # Release 1 misread permuted tensors, so its parts of such a shard must not pass for good.
+    identity = file.stamp + " permuted" * any(map(arrow.is_permuted, shard.types.values()))
     return [
-        Chunk(rows.name, file.stamp, len(rows), rows, files=[file], spans=rows.spans)
+        Chunk(rows.name, identity, len(rows), rows, files=[file], spans=rows.spans)
         for rows in shard.ranges
     ]

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from amortilp.arrays import Flags, Floats, Ints, offsets_of
+from amortilp.arrays import Flags, Floats, Ints, offsets_of, tensor_order
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -85,12 +85,23 @@ def to_ints(array: pa.Array, null: int) -> Ints:
     return np.where(present(array), _view(array.cast(pa.int64()), np.int64), null)
 
 
+def is_permuted(kind: pa.DataType) -> bool:
+    """Whether it is a tensor that is not stored in the order of its axes."""
+    permutation = getattr(kind, "permutation", None) or []
+    return list(permutation) != sorted(permutation)
+
+
 def to_ragged(array: pa.Array) -> tuple[Ints, pa.Array]:
-    """The offsets and values of any kind of list array. A null row has no values."""
-    array = getattr(array, "storage", array)
+    """The offsets and values of any kind of list array, tensors in C order. A null row has none."""
+    kind, array = array.type, getattr(array, "storage", array)
     if array.null_count == len(array):
         return np.zeros(len(array) + 1, np.int64), pa.nulls(0)
-    return offsets_of(to_ints(pc.list_value_length(array), null=0)), array.flatten()
+    values = array.flatten()
+    if is_permuted(kind) and len(values):
+        order = tensor_order(kind.shape, kind.permutation)
+        places = np.arange(0, len(values), len(order))[:, None] + order
+        values = values.take(from_numbers(places.ravel()))
+    return offsets_of(to_ints(pc.list_value_length(array), null=0)), values
 
 
 def from_numbers(values: NDArray[np.number], valid: Flags | None = None) -> pa.Array:
