@@ -86,6 +86,11 @@ def report_of(out):
     return json.loads(Path(out, "_report.json").read_text())
 
 
+def snapshot(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
 def assert_optimal(answer, row):
     problem, scores = PROBLEMS[row["structure"]], np.array(row["scores"], float)
     assert answer["status"] == "optimal", answer

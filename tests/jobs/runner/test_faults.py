@@ -28,16 +28,6 @@ ALWAYS_CBC = ("--scheme", "none")
 
 
 @pytest.fixture
-def corpus(tmp_path):
-    return tmp_path / "corpus"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def rows(corpus):
     """Five shards. In the third, a faulty CBC strikes after six good rows."""
     shards = {name: instances(6, name) for name in "abcde"}

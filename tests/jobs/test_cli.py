@@ -1,0 +1,39 @@
+"""The command as a whole."""
+
+import subprocess
+import sys
+
+from commands import AMORTILP
+from corpora import (
+    instances,
+    run_here,
+    write_corpus,
+)
+
+
+def test_one_worker_imports_nothing_that_it_does_not_use(corpus, out):
+    write_corpus(corpus, a=instances(3, names=["pick"]))
+    command = [sys.executable, "-X", "importtime", *AMORTILP[1:], "solve", corpus, out]
+    command += ["--workers", "1", "--solver", "highs"]  # Finding CBC takes PuLP, and all it loads.
+    ended = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "pyarrow.parquet" in imported
+    heavy = {
+        "dask",
+        "distributed",
+        "fsspec",
+        "highspy",
+        "pandas",
+        "pulp",
+        "pyarrow.dataset",
+        "redis",
+    }
+    assert imported & heavy == set()
+
+
+def test_help_and_version(capsys):
+    assert run_here(capsys, "--version").stdout.startswith("amortilp 0.")
+    listed = run_here(capsys, "--help")
+    assert listed.status == 0 and all(name in listed.stdout for name in ("solve", "demo", "report"))
+    assert "--scheme" in run_here(capsys, "solve", "--help").stdout
+    assert run_here(capsys, "slove").status == 2
