@@ -16,7 +16,7 @@ from amortilp.files.location import Location
 from amortilp.text.passage import DocumentFile, Passage, Record, no_column
 
 _MAGIC = b"PAR1"
-_BATCH_ROWS = 256
+_BATCH_ROWS = 32
 # Dictionary encoding hides the size of repeated text, and even a short document takes time.
 _MIN_ROW_BYTES = 50
 _TOO_LONG = f"a text of over {MAX_LINE:,} characters: break it up"
