@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 import fsspec
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -409,3 +410,16 @@ def test_sparks_timestamps_pass_through_whatever_their_year(corpus, out, solve):
     write(corpus / "a.parquet", rows, use_deprecated_int96_timestamps=True, store_schema=False)
     assert solve().status == 0
     assert answers_in(out)[0]["until"] == until
+
+
+@pytest.mark.parametrize("axes", [(1, 0, 2), (1, 2, 0), (2, 0, 1), (0, 1, 2)])
+def test_a_permuted_tensor_is_read_in_the_order_of_its_axes(corpus, axes):
+    tensors = np.arange(5 * 24.0).reshape(5, 2, 3, 4).transpose(0, *np.add(axes, 1))
+    kind = pa.fixed_shape_tensor(pa.float64(), (2, 3, 4), permutation=axes)
+    stored = pa.FixedSizeListArray.from_arrays(np.arange(5 * 24.0), 24)
+    scores = pa.ExtensionArray.from_storage(kind, stored)
+    write_structures(corpus)
+    table = pa.table({"id": range(4), "structure": ["pick"] * 4, "scores": scores[1:]})
+    write(corpus / "a.parquet", table)
+    (batch,) = read_corpus(corpus)
+    assert batch.scores.tolist() == tensors[1:].ravel().tolist()

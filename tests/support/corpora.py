@@ -140,3 +140,14 @@ def assert_refused(ended, *words):
     assert ended.stderr.startswith("Error: ") and ended.stderr.count("\n") == 1, ended
     for word in words:
         assert word in ended.stderr
+
+
+def kept_and_written(out):
+    run = report_of(out)["run"]
+    return run["parts_kept"], run["parts_written"]
+
+
+def bytes_of_parts(folder):
+    """The content of each part in a folder, by name."""
+    parts = [*folder.glob("*.parquet"), *folder.glob("*.jsonl")]
+    return {part.name: part.read_bytes() for part in parts}
