@@ -54,8 +54,8 @@ def solve(
 def choose_job(corpus: str, columns: "Columns", part_rows: int | None) -> "Job":
     from amortilp.files.location import Location
     from amortilp_jobs.solve.corpus_job import SolveJob
-    from amortilp_jobs.solve.mps_job import ModelFilesJob, model_files_in
+    from amortilp_jobs.solve.mps_job import MpsLpJob, mps_lp_files_in
 
-    if model_files_in(Location.of(corpus)):
-        return ModelFilesJob(Location.of(corpus))
+    if mps_lp_files_in(Location.of(corpus)):
+        return MpsLpJob(Location.of(corpus))
     return SolveJob(corpus, columns, part_rows)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,7 +20,7 @@ from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, 
 from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
 
 if TYPE_CHECKING:
-    from amortilp.model.mps_lp.reader import Model, ModelReader
+    from amortilp.model.mps_lp.reader import Instance
 
 SUFFIXES = (".mps", ".lp")
 
@@ -29,9 +28,10 @@ SUFFIXES = (".mps", ".lp")
 _CHUNK_FILES = 64
 _CHUNK_BYTES = 256 << 10
 _KEY_DIGITS = 16
+_MAX_CHARACTERS = 50_000_000
 
 
-def model_files_in(source: Location) -> list[File]:
+def mps_lp_files_in(source: Location) -> list[File]:
     """The MPS and LP files here; none if it is a Parquet corpus."""
     # Most corpora are known by their structures, which spares listing a large one twice.
     if not source.exists() or (not source.is_file() and (source / "_structures").exists()):
@@ -42,16 +42,16 @@ def model_files_in(source: Location) -> list[File]:
     return [file for file in files if plain_suffix(file.name) in SUFFIXES]
 
 
-class ModelFilesJob(Job):
+class MpsLpJob(Job):
     kind, file_column = "solve", "id"
 
     def __init__(self, source: Location) -> None:
         self.source = source
 
     def plan(self, earlier: Earlier) -> Plan:
-        files = model_files_in(self.source)
+        files = mps_lp_files_in(self.source)
         if len(files) == 1:
-            _read(_new_reader(), files[0], str(files[0].location))
+            _read(files[0], str(files[0].location))
         chunks = [
             Chunk(bundle_name(bundle), bundle_identity(bundle), len(bundle), files=bundle)
             for bundle in bundles(files, storable_name, _share, earlier.bundles)
@@ -61,57 +61,49 @@ class ModelFilesJob(Job):
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
         names = [storable_name(file) for file in chunk.files]
-        models: dict[int, Model] = {}
+        instances: dict[int, Instance] = {}
         errors: dict[int, str] = {}
         with workspace.timed("reading"):
             for row, file in enumerate(chunk.files):
                 try:
-                    models[row] = _read(self._reader, file, names[row])
+                    instances[row] = _read(file, names[row])
                 except InputError as error:
                     if isinstance(error, ReadError):
                         raise  # As a row, it would be final.
                     errors[row] = str(error)
-        batch, constants = _batch_of(models, errors)
+        batch, constants = _batch_of(instances, errors)
         answers = workspace.answer(batch, chunk.size)
         for row, reason in sorted(answers.errors.items()):
             workspace.example(reason if row in errors else f"{names[row]}: {reason}")
         keys = [
-            models[row].structure.class_key[:_KEY_DIGITS] if row in models else None
+            instances[row].structure.class_key[:_KEY_DIGITS] if row in instances else None
             for row in range(len(names))
         ]
         given = {"id": pa.array(names, pa.string()), "structure": pa.array(keys, pa.string())}
         answers = replace(answers, objective=answers.objective + constants)
         yield output_batch(workspace.schema, given, batch, answers)
 
-    @cached_property
-    def _reader(self) -> "ModelReader":
-        return _new_reader()
 
+def _read(file: File, name: str) -> "Instance":
+    from amortilp.model.mps_lp.reader import read_instance
 
-def _new_reader() -> "ModelReader":
-    from amortilp.model.mps_lp.reader import ModelReader
-
-    return ModelReader()
-
-
-def _read(reader: "ModelReader", file: File, name: str) -> "Model":
-    text = read_text(file.location, limit=reader.MAX_CHARACTERS)
+    text = read_text(file.location, limit=_MAX_CHARACTERS)
     try:
-        return reader.read(text, plain_suffix(file.name))
+        return read_instance(text, plain_suffix(file.name))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 
 
-def _batch_of(models: "dict[int, Model]", errors: dict[int, str]) -> tuple[Batch, np.ndarray]:
+def _batch_of(instances: "dict[int, Instance]", errors: dict[int, str]) -> tuple[Batch, np.ndarray]:
     """A row a file, and each row's constant."""
-    n_rows = len(models) + len(errors)
+    n_rows = len(instances) + len(errors)
     index, lengths = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)
     constants = np.zeros(n_rows)
     numbers: dict[Structure, int] = {}
-    for row, model in models.items():
-        index[row] = numbers.setdefault(model.structure, len(numbers))
-        lengths[row], constants[row] = len(model.scores), model.constant
-    scores = np.concatenate([np.zeros(0), *(model.scores for model in models.values())])
+    for row, instance in instances.items():
+        index[row] = numbers.setdefault(instance.structure, len(numbers))
+        lengths[row], constants[row] = len(instance.scores), instance.constant
+    scores = np.concatenate([np.zeros(0), *(instance.scores for instance in instances.values())])
     return Batch(list(numbers), index, offsets_of(lengths), scores, errors), constants
 
 

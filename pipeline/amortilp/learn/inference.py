@@ -126,8 +126,8 @@ def _compare(
             size += abs(scores[v])
             if flags[v]:
                 lead -= scores[v]
-        for chosen in selected[starts[row] : starts[row + 1]]:
-            v = offsets[row] + chosen
+        for variable in selected[starts[row] : starts[row + 1]]:
+            v = offsets[row] + variable
             lead += scores[v]
             flags[v] = not flags[v]
         violation[row] = lead if abs(lead) > ROUNDING * size else 0.0

@@ -6,7 +6,7 @@ import pytest
 
 from amortilp import InputError
 from amortilp.model.activity import holds
-from amortilp.model.mps_lp.reader import ModelReader
+from amortilp.model.mps_lp.reader import read_instance
 from amortilp.model.structure import definition_of
 
 FILES = sorted((Path(__file__).parents[2] / "fixtures" / "mps-lp").glob("*.*p*"))
@@ -41,7 +41,7 @@ ENDATA
 
 
 def read(text):
-    return ModelReader().read(text, ".mps" if "ROWS" in text else ".lp")
+    return read_instance(text, ".mps" if "ROWS" in text else ".lp")
 
 
 def values(model):

@@ -4,7 +4,7 @@ import pytest
 
 from amortilp import InputError
 from amortilp.model.activity import holds
-from amortilp.model.mps_lp.reader import ModelReader
+from amortilp.model.mps_lp.reader import read_instance
 from amortilp.model.structure import definition_of
 
 MPS = """\
@@ -39,7 +39,7 @@ FIXED = MPS.replace("wine    ", "red wine")
 
 
 def read(text):
-    return ModelReader().read(text, ".mps" if "ROWS" in text else ".lp")
+    return read_instance(text, ".mps" if "ROWS" in text else ".lp")
 
 
 def feasible(model):
@@ -164,8 +164,7 @@ def test_files_written_by_pulp(tmp_path):
 
 
 def test_models_with_the_same_constraints_share_a_structure():
-    reader = ModelReader()
-    first = reader.read(LP, ".lp")
-    assert reader.read(LP.replace("2 bread", "5 bread"), ".lp").structure is first.structure
+    first = read_instance(LP, ".lp")
+    assert read_instance(LP.replace("2 bread", "5 bread"), ".lp").structure is first.structure
     for old, new in [("<= 2", "<= 1"), ("Maximize", "Minimize"), ("wine", "beer")]:
-        assert reader.read(LP.replace(old, new), ".lp").structure is not first.structure
+        assert read_instance(LP.replace(old, new), ".lp").structure is not first.structure

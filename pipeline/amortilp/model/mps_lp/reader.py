@@ -4,12 +4,12 @@ HiGHS is lenient: it skips what it does not understand, at most with a warning. 
 another model with another optimum, so here anything skipped is a refusal.
 """
 
-import hashlib
 import math
 import re
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -37,51 +37,38 @@ _OPTIONS = {
 }
 _HARMLESS = re.compile("coefficients are summed|inconsistent bounds")
 _TINY = re.compile(r"matrix.*\|value")
-_STRUCTURES_KEPT = 256
 
 
 @dataclass(frozen=True)
-class Model:
-    """One instance. The objective is `scores · y + constant`, in the structure's sense."""
+class Instance:
+    """The objective is `scores · y + constant`, in the structure's sense."""
 
     structure: Structure
     scores: Floats
     constant: float
 
 
-class ModelReader:
-    """Models with the same constraints and names get the same `Structure` object."""
+def read_instance(text: str, suffix: str) -> Instance:
+    """The instance in a file's text. `suffix` is `.mps` or `.lp`."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a model copied from a web page.
+    program, sense = _read_mps(text) if suffix == ".mps" else _read_lp(text)
+    if not np.isfinite(program.scores).all() or not math.isfinite(program.constant):
+        raise InputError("the objective has an infinite coefficient: fix the variable instead")
+    program = without_auxiliaries(program)
+    if not len(program.scores):
+        raise InputError("it holds no 0-1 variables: declare them binary")
+    matrix, domains = program.matrix, program.domains
+    rows = Rows(matrix.indptr, matrix.indices, matrix.data, program.lower, program.upper)
+    arrays = [(array.tobytes(), array.dtype) for array in with_domains(rows, domains)]
+    structure = _structure(tuple(domains.names), sense, *arrays)
+    return Instance(structure, program.scores, program.constant)
 
-    MAX_CHARACTERS = 50_000_000
-    """Of a file. HiGHS needs some tens of bytes for each."""
 
-    def __init__(self) -> None:
-        self._structures: dict[bytes, Structure] = {}
-
-    def read(self, text: str, suffix: str) -> Model:
-        """The model in a file's text. `suffix` is `.mps` or `.lp`."""
-        text = text.replace("\N{NO-BREAK SPACE}", " ")  # As in a model copied from a web page.
-        program, sense = _read_mps(text) if suffix == ".mps" else _read_lp(text)
-        if not np.isfinite(program.scores).all() or not math.isfinite(program.constant):
-            raise InputError("the objective has an infinite coefficient: fix the variable instead")
-        program = without_auxiliaries(program)
-        if not len(program.scores):
-            raise InputError("it holds no 0-1 variables: declare them binary")
-        matrix, domains = program.matrix, program.domains
-        rows = Rows(matrix.indptr, matrix.indices, matrix.data, program.lower, program.upper)
-        structure = self._structure(with_domains(rows, domains), domains, sense)
-        return Model(structure, program.scores, program.constant)
-
-    def _structure(self, rows: Rows, domains: Domains, sense: str) -> Structure:
-        heading = repr((domains.names, sense, rows.n_rows)).encode()
-        key = hashlib.sha256(b"".join([heading, *(array.tobytes() for array in rows)])).digest()
-        if key not in self._structures:
-            if len(self._structures) == _STRUCTURES_KEPT:
-                del self._structures[next(iter(self._structures))]
-            self._structures[key] = Structure.from_csr(
-                len(domains.names), *rows, names=domains.names, sense=sense
-            )
-        return self._structures[key]
+@lru_cache(256)
+def _structure(names: tuple[str, ...], sense: str, *arrays: tuple[bytes, Any]) -> Structure:
+    """Files with the same constraints and names get the same object."""
+    rows = Rows(*(np.frombuffer(*array).copy() for array in arrays))
+    return Structure.from_csr(len(names), *rows, names=names, sense=sense)
 
 
 def _read_mps(text: str) -> tuple[Program, str]:
