@@ -169,3 +169,11 @@ def test_predicts_an_arff_file_whose_labels_are_unknown(tmp_path, caplog, labels
     model = MultiLabelModel(("x",), ("a", "b"), np.array([[1, -1]] + [[0, 0]] * 3, float))
     assert model.predict(path).tolist() == [[1, 0], [0, 1]]
     assert not caplog.text
+
+
+def test_a_deeply_nested_model_is_damaged_and_is_not_replaced(data, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "model.json").write_text("[" * 200_000)
+    with pytest.raises(InputError, match=r"model\.json is damaged"):
+        MultiLabelModel.load(tmp_path / "model")
+    assert train(data, tmp_path / "model") == 2

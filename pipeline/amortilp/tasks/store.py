@@ -87,7 +87,10 @@ def pack(value: Any) -> Any:
 
 
 def unpack(array: Any) -> Any:
-    return json.loads(array.tobytes())
+    try:
+        return json.loads(array.tobytes())
+    except RecursionError:
+        raise ValueError("its JSON is nested too deeply") from None
 
 
 def damaged(path: Folder, reason: object) -> InputError:
