@@ -59,7 +59,7 @@ def bench(
     terminal.show(f"\n{table(results)}\n")
     if not results["whole_corpus"]:
         terminal.show(f'"All" is the first {results["instances"]:,}: see --limit and --seconds.')
-    terminal.show("Only the first two rows read and write files. Start-up is in none of them.")
+    terminal.show("Only the first two rows read and write a corpus. Start-up is in none of them.")
 
     (out / RESULTS).write_text(json.dumps(results, indent=2) + "\n")
     if find_spec("matplotlib"):

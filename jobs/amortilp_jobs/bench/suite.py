@@ -20,7 +20,7 @@ from amortilp.model.structure import definition_of
 from amortilp_jobs.bench import instances, peers
 from amortilp_jobs.bench.measurement import Measurement
 from amortilp_jobs.bench.peer_timing import time_local_best, time_peer
-from amortilp_jobs.bench.timing import time_job, time_scheme
+from amortilp_jobs.bench.timing import time_job, time_scheme, time_second_run
 
 FORMAT = 1
 
@@ -52,7 +52,7 @@ class Suite:
         solved = np.flatnonzero(np.concatenate([each.status for each in answers]) == OPTIMAL)
 
         job, floor = self._time_job(batch, whole_corpus)
-        others = [*self._schemes(batch), *self._peers(batch, solved)]
+        others = [self._time_second_run(batch), *self._schemes(batch), *self._peers(batch, solved)]
         for measurement in others:
             measurement.compare(batch, auto.objectives)
         return {
@@ -70,6 +70,10 @@ class Suite:
         method = f"{options.scheme}{' + decompose' * options.decompose}, {options.solver}"
         self.note(method)
         return time_scheme(method, options, batch, self.budget)
+
+    def _time_second_run(self, batch: Batch) -> Measurement:
+        self.note(method := f"auto, {self.solver}, again on the same cache")
+        return time_second_run(method, Options(solver=self.solver), batch, self.budget)
 
     def _time_job(self, batch: Batch, whole_corpus: bool) -> tuple[Measurement, Measurement]:
         method = f"amortilp solve: auto, {self.solver}, file to file"

@@ -2,7 +2,15 @@
 
 from typing import Any
 
-_HEADINGS = ("Method", "Instances", "Time each", "Relative", "To solver", "Objectives")
+_HEADINGS = (
+    "Method",
+    "Instances",
+    "Time each",
+    "Relative",
+    "To solver",
+    "From cache",
+    "Objectives",
+)
 
 
 def table(results: dict[str, Any]) -> str:
@@ -25,6 +33,12 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s"
 
 
+def _from_cache(counters: dict[str, Any]) -> str:
+    share = 100 * counters["by_source"].get("cache", 0) / counters["instances"]
+    loaded = counters["diagrams"].get("loaded")
+    return f"{share:.3g}%" + (f", {loaded:,} diagrams" if loaded else "")
+
+
 def _cells(method: dict[str, Any], unit: float) -> tuple[str, ...]:
     counters, disagreements = method["counters"], method["disagreements"]
     relative = method["seconds_an_instance"] / unit
@@ -36,5 +50,6 @@ def _cells(method: dict[str, Any], unit: float) -> tuple[str, ...]:
         duration(method["seconds_an_instance"]),
         f"{relative:,.0f}" if relative >= 100 else f"{relative:.3g}",
         "" if counters is None else f"{share:.3g}%",
+        "" if counters is None else _from_cache(counters),
         {None: "", 0: "agree"}.get(disagreements, differing),
     )

@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +40,21 @@ def time_scheme(
     return best
 
 
+def time_second_run(method: str, options: Options, batch: Batch, budget: float) -> Measurement:
+    """A new engine on the same instances, with the SQLite cache that a first one has left."""
+    with tempfile.TemporaryDirectory(prefix="amortilp-bench-") as scratch:
+        cache = str(Path(scratch, "cache.sqlite"))
+        first, _ = _run_engine(method, options, batch, budget, cache)
+        second, _ = _run_engine(method, options, window(batch, 0, len(first.rows)), np.inf, cache)
+    return replace(second, coverage=first.coverage, solver_instances_by_seen=[])
+
+
 def _run_engine(
-    method: str, options: Options, batch: Batch, budget: float
+    method: str, options: Options, batch: Batch, budget: float, cache: str = "memory"
 ) -> tuple[Measurement, list[Answers]]:
     answers, counters, curve = [], Counters(), []
     seen, size, began = 0, _FIRST_WINDOW, time.perf_counter()
-    with Engine(options, open_cache("memory")) as engine:
+    with Engine(options, open_cache(cache)) as engine:
         while seen < len(batch) and (not seen or time.perf_counter() - began < budget):
             answers.append(engine.answer(window(batch, seen, seen + size)))
             counters.add(engine.take_counters())

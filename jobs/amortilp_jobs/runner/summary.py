@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import amortilp
 from amortilp.engine.batch import SOURCES, STATUSES
+from amortilp.engine.counters import Counters
 from amortilp.files.location import Location, is_hidden
 from amortilp_jobs import terminal
 from amortilp_jobs.output.manifest import Manifest
@@ -46,6 +47,8 @@ def _figures(report: Report) -> Iterator[str]:
         "Proved by": _shares({name: counters.by_source[name] for name in SOURCES}, report),
         "Solver": f"{amount(counters.solver_runs, 'runs')} for "
         f"{amount(counters.solver_instances, 'instances')}",
+        "Cache": _saved(counters),
+        "Diagrams": ", ".join(f"{n:,} {what}" for what, n in sorted(counters.diagrams.items())),
         "Audited": f"{counters.audited:,} proofs, all confirmed" if confirmed else "",
         "Work": _times(sum(counters.seconds.values()), report.time_shares),
         "Inference": _times(sum(inference.values()), inference),
@@ -54,6 +57,13 @@ def _figures(report: Report) -> Iterator[str]:
         "Last run": _run(report.run) if report.run else "",
     }
     yield from (f"  {label:<11}{text}" for label, text in rows.items() if text)
+
+
+def _saved(counters: Counters) -> str:
+    if not (answered := counters.by_source["cache"]):
+        return ""
+    saved = f", saving about {_duration(counters.seconds_saved)}" if counters.seconds_saved else ""
+    return f"its entries answered {amount(answered, 'instances')}{saved}"
 
 
 def _listed(counts: Mapping[str, int]) -> str:

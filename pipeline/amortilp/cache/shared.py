@@ -22,7 +22,7 @@ from amortilp.model.canonical import EquivalenceClass
 
 FETCH_BYTES_A_CLASS = 64 << 20
 BUFFER_BYTES = 8 << 20
-CLAIM_SECONDS = 20.0
+CLAIM_SECONDS = 5.0
 """How long others leave a class to the worker that is compiling it, which may have died."""
 FIRST_PAUSE_SECONDS = 0.25
 LONGEST_PAUSE_SECONDS = 30.0

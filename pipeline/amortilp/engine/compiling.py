@@ -1,12 +1,16 @@
 """Where a class's diagram comes from: the shared cache, or else the compiler, within a budget."""
 
-from functools import cached_property
+from functools import cache, cached_property
+
+import numpy as np
 
 from amortilp.arrays import Ints
 from amortilp.cache.diagrams import Compiled
 from amortilp.engine.prover import Prover
+from amortilp.model.rows import Rows
 from amortilp.proofs.diagram import Diagram
 from amortilp.proofs.diagram_compiler import MAX_WORK, compile_diagram
+from amortilp.proofs.groups import no_groups
 from amortilp.proofs.whole_rows import bracket
 from amortilp.search.orders import candidate_orders
 
@@ -39,7 +43,7 @@ class DiagramSource:
         work = min(int(seconds / _SECONDS_A_WORK), MAX_WORK) if seconds > self._set_up else 0
         if self._is_worth(work) or (stake > 2 * self._set_up and not self._has_looked):
             self._load()
-        if self._is_worth(work) and self._context.cache.claim(self._prover.equivalence_class):
+        if self._is_worth(work) and self._claim():
             self._load()  # Another worker may have finished between the look and the claim.
             if self._is_worth(work):
                 self._compile(work)
@@ -54,13 +58,18 @@ class DiagramSource:
         enough = min(_GROWTH * self._overflowed, MAX_WORK)
         return self.diagram is None and work > self._overflowed and work >= enough
 
+    def _claim(self) -> bool:
+        _warm_up()
+        return self._context.cache.claim(self._prover.equivalence_class)
+
     def _load(self) -> None:
         self._has_looked = True
         if self._trusts_cache:
             if stored := self._context.cache.fetch_diagram(self._prover.equivalence_class):
                 self.diagram = stored.diagram
                 self._overflowed = max(self._overflowed, 0 if stored.diagram else stored.work)
-                self._context.counters.diagrams["loaded"] += stored.diagram is not None
+            if self.diagram:
+                self._context.counters.diagrams["loaded"] += 1
             self._context.lap("cache_exchange")
 
     def _compile(self, work: int) -> None:
@@ -74,7 +83,7 @@ class DiagramSource:
             self._overflowed = work
         context.compiling.note(succeeded=self.diagram is not None)
         context.counters.diagrams["compiled" if self.diagram else "overflowed"] += 1
-        context.lap("compiling")
+        context.lap("compiling_diagrams")
         context.cache.publish_diagram(equivalence_class, Compiled(self.diagram, work))
         context.lap("cache_exchange")
 
@@ -82,3 +91,10 @@ class DiagramSource:
     def _orders(self) -> list[Ints]:
         equivalence_class, groups = self._prover.equivalence_class, self._prover.relaxation.groups
         return candidate_orders(equivalence_class.n_vars, equivalence_class.rows, groups)
+
+
+@cache
+def _warm_up() -> None:
+    """Have numba make the compiler's own code, which the first time takes longer than a claim."""
+    rows = Rows(np.array([0, 2]), np.arange(2), np.ones(2), np.zeros(1), np.ones(1))
+    compile_diagram(2, bracket(rows), candidate_orders(2, rows, no_groups(2))[0])

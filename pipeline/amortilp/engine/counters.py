@@ -11,6 +11,7 @@ class Counters:
 
     Each optimal or infeasible answer is either `proved` or `trusted` to a solver, or to two.
     `diagrams` counts those `compiled` and `loaded`, and the tries that `overflowed`.
+    `seconds_saved` is what the cache's answers would have cost, going by the instances it missed.
     """
 
     instances: int = 0
@@ -19,6 +20,7 @@ class Counters:
     audited: int = 0
     proved: int = 0
     trusted: int = 0
+    seconds_saved: float = 0.0
     by_status: Counter[str] = field(default_factory=Counter)
     by_source: Counter[str] = field(default_factory=Counter)
     by_step: Counter[str] = field(default_factory=Counter)

@@ -16,6 +16,7 @@ from amortilp.engine.options import Options
 from amortilp.engine.planning import Plan, Planner, Steps
 from amortilp.engine.prover import Prover, exchange
 from amortilp.engine.provers import Provers
+from amortilp.engine.steps.step import Stage
 from amortilp.engine.steps.table import STEPS
 from amortilp.engine.worksheet import Worksheet
 
@@ -36,6 +37,9 @@ class Engine:
         self._planner = Planner(STEPS, self._context)
         self._codes = {step: code for code, step in enumerate(STEPS)}
         self._labels = [(step.name, step.source) for step in STEPS]
+        self._before_a_miss = {
+            step.name for step in STEPS if step.stage == Stage.AT_HAND or step.source == "cache"
+        }
         self._audit_rng: np.random.Generator | None = None
         self._answered, self._next_progress = 0, 0.0
 
@@ -141,6 +145,9 @@ class Engine:
             seconds = prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)
             if step is plan.trial:
                 self._planner.note_trial(step, seconds)
+            if answered and step.source == "cache":
+                price = prover.ledger.price_without(self._before_a_miss) or 0.0
+                context.counters.seconds_saved += answered * price
             self._answered += answered
         if self.on_progress and context.now > self._next_progress:
             self._next_progress = context.now + _PROGRESS_SECONDS

@@ -40,10 +40,11 @@ def test_it_times_every_method_and_they_agree(corpus, tmp_path, capsys):
     assert compared >= {
         *("auto, cbc", "none, cbc", "none, highs", "margin + decompose, highs", "theorem1, highs"),
         *("NumPy local best, then the warm loop", "warm HiGHS LP loop", "HiGHS MIP"),
-        "PuLP with CBC",
+        *("PuLP with CBC", "auto, highs, again on the same cache"),
     }
     printed = capsys.readouterr().out
     assert all(name in printed for name in methods)
+    assert "From cache" in printed
     assert [row["variables"] for row in results["by_size"]] == [6]
     assert len(list((tmp_path / "out").glob("*.png"))) == 4
 
