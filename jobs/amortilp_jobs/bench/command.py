@@ -79,7 +79,7 @@ def _check_is_ours(out: Path) -> None:
         return
     try:
         ours = {"amortilp", "methods"} <= json.loads((out / RESULTS).read_text()).keys()
-    except (OSError, ValueError, AttributeError):
+    except (OSError, ValueError, AttributeError, RecursionError):
         ours = False
     if not ours:
         raise InputError(f"{out} holds files that are not a benchmark's: choose another --out")

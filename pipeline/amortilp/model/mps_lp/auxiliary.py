@@ -42,6 +42,8 @@ def without_auxiliaries(program: Program) -> Program:
     bounded = np.isfinite(domains.lower) & np.isfinite(domains.upper)
     gone = (pinned | slack) & bounded & ~(domains.integer | zero_one)
     gone &= domains.lower <= domains.upper
+    if not (gone | is_zero_one(domains)).all():  # It will be refused, best in the file's own terms.
+        gone, domains = gone & slack, program.domains
     terms = matrix[:, gone].tocoo()
     ends = terms.data * np.array([domains.lower, domains.upper])[:, gone][:, terms.col]
     least, most = (np.bincount(terms.row, end, matrix.shape[0]) for end in np.sort(ends, axis=0))
