@@ -9,7 +9,7 @@ import pytest
 
 from amortilp import Amortizer, Structure
 from amortilp.engine import guarded
-from amortilp.model import structure as structure_module
+from amortilp.model import definition
 
 ONE_OF_THREE = Structure([[1, 1, 1]], 1, 1)
 
@@ -62,7 +62,7 @@ def test_a_fork_while_another_thread_keeps_solving(tmp_path):
 def test_a_fork_does_not_wait_for_a_call_that_is_stuck(monkeypatch):
     engine, inside, release = Amortizer(), threading.Event(), threading.Event()
     engine.solve(ONE_OF_THREE, [1, 2, 3])
-    canonicalize = structure_module.canonicalize
+    canonicalize = definition.canonicalize
 
     def stuck(n_vars, *rest):
         if n_vars == 4:
@@ -70,7 +70,7 @@ def test_a_fork_does_not_wait_for_a_call_that_is_stuck(monkeypatch):
             release.wait()
         return canonicalize(n_vars, *rest)
 
-    monkeypatch.setattr(structure_module, "canonicalize", stuck)
+    monkeypatch.setattr(definition, "canonicalize", stuck)
     monkeypatch.setattr(guarded, "_PATIENCE_SECONDS", 0.05)
     thread = threading.Thread(target=engine.solve, args=(Structure([[1] * 4], 1, 1), [1] * 4))
     thread.start()

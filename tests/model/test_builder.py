@@ -203,3 +203,16 @@ def test_building_leaves_the_builder_usable():
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(with_variables(2)[0])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_soft_blocks_variable_is_1_if_a_rule_inside_is_broken(seed):
+    rng = random.Random(seed)
+    builder, x = with_variables(6)
+    builder.at_most(1, x[:3])
+    firm = add_random_rule(builder, 6, rng)
+    with builder.soft("broken") as broken:
+        inside = [add_random_rule(builder, 6, rng) for _ in range(2)]
+    assert feasible(builder.build()) == satisfying(
+        7, firm, lambda y: sum(y[:3]) <= 1, lambda y: y[broken] or all(rule(y) for rule in inside)
+    )

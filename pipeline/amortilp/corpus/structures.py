@@ -12,13 +12,18 @@ from amortilp.corpus import arrow
 from amortilp.corpus.formats import READ_ERRORS, map_files, open_parquet, unreadable
 from amortilp.errors import InputError
 from amortilp.files.location import File, Location
-from amortilp.model.structure import Structure, definition_of
+from amortilp.model.structure import Structure, definition_of, with_forest
 from amortilp.model.validation import check_size
 
 FOLDER = "_structures"
 LISTS = ("indptr", "indices", "coefficients", "lower", "upper")
 REQUIRED = ("n_vars", *LISTS)
-CONSTRAINT_COLUMNS = (*REQUIRED, "relax", "names", "sense")
+ARCS = "amortilp_arcs"
+"""The variable, source and target of each arc among which no cycle may be chosen, in one list."""
+CONSTRAINT_COLUMNS = (*REQUIRED, "relax", "names", "sense", ARCS)
+
+ACYCLIC = "-acyclic"
+"""Ends the `sense` of a structure with arcs. Release 1 would ignore them, but it refuses this."""
 
 KEPT_BYTES = 64 << 20
 """Roughly the most memory that built structures keep between batches."""
@@ -29,7 +34,7 @@ def digest_of(structure: Structure) -> str:
     definition = definition_of(structure)
     shape = (definition.n_vars, definition.rows.n_rows, definition.names, definition.sense)
     digest = hashlib.sha256(ascii(shape).encode())
-    for array in (*definition.rows, definition.relax):
+    for array in (*definition.rows, definition.relax, *definition.forest):
         digest.update(array.tobytes())
     return digest.hexdigest()
 
@@ -56,7 +61,7 @@ class ConstraintColumns:
         self.n_vars = arrow.to_floats(columns["n_vars"])
         self._senses = arrow.cast(columns.get("sense", absent), pa.string()).to_pylist()
         self._lists = {}
-        for name in (*LISTS, "relax", "names"):
+        for name in (*LISTS, "relax", "names", ARCS):
             column = columns.get(name, absent)
             offsets, values = arrow.to_ragged(column)
             values = arrow.cast(values, pa.string()) if name == "names" else arrow.to_floats(values)
@@ -64,11 +69,11 @@ class ConstraintColumns:
 
     def key(self, row: int) -> bytes:
         """A digest of the row's content, much cheaper than building its structure."""
-        *arrays, names = self._cells(row).values()
+        *arrays, names, arcs = self._cells(row).values()
         lengths = [None if array is None else len(array) for array in arrays]
         head = (float(self.n_vars[row]), self._senses[row], names, lengths)
         digest = hashlib.sha256(ascii(head).encode())
-        for array in arrays:
+        for array in (*arrays, arcs):
             if array is not None:
                 digest.update(array)
         return digest.digest()
@@ -81,8 +86,19 @@ class ConstraintColumns:
             if cells[name] is None:
                 raise InputError(f"{name} is null; for no constraints, give an empty list")
         check_size(int(n_vars), len(cells["lower"]), len(cells["indices"]))
-        sense = self._senses[row]
-        return Structure.from_csr(int(n_vars), **cells, sense="max" if sense is None else sense)
+        sense, arcs = self._senses[row], cells.pop(ARCS)
+        plain_sense = "max" if sense is None else sense.removesuffix(ACYCLIC)
+        structure = Structure.from_csr(int(n_vars), **cells, sense=plain_sense)
+        if (arcs is not None and len(arcs) > 0) != (sense == plain_sense + ACYCLIC):
+            raise InputError(
+                f"the sense is {sense!r}, but it must end in {ACYCLIC!r} exactly when the column "
+                f"{ARCS!r} lists arcs; was that column dropped?"
+            )
+        if sense != plain_sense + ACYCLIC:
+            return structure
+        if len(arcs) % 3:
+            raise InputError(f"{ARCS} must hold a variable, a source and a target for each arc")
+        return with_forest(structure, *arcs.reshape(-1, 3).T)
 
     def _cells(self, row: int) -> dict[str, Any]:
         cells: dict[str, Any] = {
@@ -114,7 +130,7 @@ class RecentStructures:
 
 def _footprint(structure: Structure) -> int:
     definition = definition_of(structure)
-    arrays = sum(array.nbytes for array in definition.rows)
+    arrays = sum(array.nbytes for array in (*definition.rows, *definition.forest))
     return 4000 + 2 * arrays + 100 * len(definition.names or ())
 
 

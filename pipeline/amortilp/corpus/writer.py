@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from amortilp.corpus import arrow
 from amortilp.corpus.shard_file import ShardFile
-from amortilp.corpus.structures import FOLDER, digest_of
+from amortilp.corpus.structures import ACYCLIC, ARCS, FOLDER, digest_of
 from amortilp.corpus.writer_arguments import check_rows, column, conformed, more_columns
 from amortilp.engine.batch import Batch
 from amortilp.engine.packing import pack
@@ -34,6 +34,7 @@ _STRUCTURES = pa.schema(
         "relax": pa.list_(pa.bool_()),
         "names": pa.list_(pa.string()),
         "sense": pa.string(),
+        ARCS: pa.list_(pa.int32()),
     }
 )
 
@@ -176,11 +177,13 @@ def _file_name(shard: int | str) -> str:
 
 def _structure_row(name: str, structure: Structure) -> dict[str, Any]:
     definition = definition_of(structure)
+    lazy = definition.forest.n_arcs > 0
     return {
         "structure": name,
         "n_vars": definition.n_vars,
         **definition.rows._asdict(),
         "relax": definition.relax,
         "names": definition.names,
-        "sense": definition.sense,
+        "sense": definition.sense + ACYCLIC if lazy else definition.sense,
+        ARCS: np.column_stack(definition.forest).ravel() if lazy else None,
     }

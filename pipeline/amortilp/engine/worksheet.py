@@ -18,7 +18,8 @@ from amortilp.engine.batch import (
     Batch,
 )
 from amortilp.engine.counters import Counters
-from amortilp.model.structure import Definition, definition_of
+from amortilp.model.definition import Definition
+from amortilp.model.structure import definition_of
 from amortilp.proofs.tolerance import MAX_SCORE
 
 

@@ -5,11 +5,16 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from amortilp.errors import InputError
-from amortilp.model.builder_rules import Rules, structure_of
+from amortilp.model.builder_graphs import Arc, add_tour, add_tree
+from amortilp.model.builder_rules import Block, Rules, structure_of
 from amortilp.model.structure import Structure
 
 Variable = int | str
@@ -17,6 +22,9 @@ Variable = int | str
 
 Variables = Variable | Iterable[Variable] | Mapping[Any, int]
 """One variable, several, or a label group."""
+
+Graph = Mapping[tuple[Any, Any], Variables]
+"""The variable of each pair of nodes; several, if the arc takes one of several labels."""
 
 _OTHER_SCHEME = re.compile(r"i([-_].+)?|[EL][-_].+|[^BI].*[-_]I")
 """Tags that `bio` would silently leave free: in small letters, of BIOES or BILOU, or reversed."""
@@ -30,8 +38,8 @@ class Builder:
 
     def __init__(self) -> None:
         self._index: dict[str, int] = {}
-        self._firm, self._relaxed = Rules(), Rules()
-        self._rules = self._firm
+        self._blocks: dict[Block, Rules] = defaultdict(Rules)
+        self._block = Block()
 
     def variable(self, name: str) -> int:
         """Add a 0-1 variable and return its index."""
@@ -51,7 +59,7 @@ class Builder:
         group = {label: self.variable(f"{name}={label}") for label in labels}
         if not group:
             raise InputError(f"{name!r} needs at least one label")
-        self._rules.add_count(list(group.values()), -math.inf if optional else 1, 1)
+        self._definitions.add_count(list(group.values()), -math.inf if optional else 1, 1)
         return group
 
     def exactly_one(self, variables: Variables) -> None:
@@ -82,16 +90,49 @@ class Builder:
         """Add a variable that is the AND of others."""
         inputs, result = self._find_all(variables), self.variable(name)
         for variable in inputs:
-            self.implies(result, variable)
-        self.linear({**dict.fromkeys(inputs, 1), result: -1}, upper=len(inputs) - 1)
+            self._definitions.add_implication([result], [variable])
+        signs = [1] * len(inputs) + [-1]
+        self._definitions.add_row([*inputs, result], signs, -math.inf, len(inputs) - 1)
         return result
 
     def any_of(self, name: str, variables: Variables) -> int:
         """Add a variable that is the OR of others."""
         inputs, result = self._find_all(variables), self.variable(name)
-        self.implies(inputs, result)
-        self.implies(result, inputs)
+        self._definitions.add_implication(inputs, [result])
+        self._definitions.add_implication([result], inputs)
         return result
+
+    def chain(self, groups: Iterable[Variables]) -> Any:
+        """Add a variable for each pair of labels of consecutive groups, which is their AND.
+
+        They are made, and returned as an array, in the order `[position, from, to]`. If the groups
+        differ in size, they are returned as a list with a matrix a position.
+        """
+        members = [self._find_all(group) for group in groups]
+        if not members or isinstance(groups, Mapping | str):
+            raise InputError("chain takes a list of label groups, one a position")
+        rules, names, matrices = self._definitions, list(self._index), []
+        for group in members:
+            if frozenset(group) not in rules.exact_groups:
+                rules.add_count(group, -math.inf, 1)
+        for these, those in pairwise(members):
+            made = [self.variable(f"{names[a]}&{names[b]}") for a in these for b in those]
+            matrices.append(np.array(made, np.int64).reshape(len(these), len(those)))
+            rules.add_pairs(these, those, matrices[-1])
+        if len(sizes := set(map(len, members))) > 1:
+            return matrices
+        return np.array(matrices, np.int64).reshape(len(matrices), *sizes, *sizes)
+
+    def tree(self, arcs: Graph, root: Hashable, single_root: bool = False) -> None:
+        """The chosen arcs `(head, dependent)` give every other node one head, and reach `root`.
+
+        With `single_root`, just one arc leaves the root.
+        """
+        add_tree(self._rules, self._arcs("tree", arcs), root, single_root)
+
+    def tour(self, edges: Graph, directed: bool = False) -> None:
+        """The chosen edges `(a, b)` form one cycle through all the cities."""
+        add_tour(self._rules, self._arcs("tour", edges), directed)
 
     def bio(self, tokens: Iterable[Mapping[str, int]]) -> None:
         """Among consecutive label groups, `I-X` follows only `B-X` or `I-X`, and `I` `B` or `I`."""
@@ -105,7 +146,7 @@ class Builder:
                 if tag == "I" or tag.startswith(("I-", "I_")):
                     openers = ("B" + tag[1:], tag)
                     self.implies(variable, [previous[t] for t in openers if t in previous])
-            previous = token
+            previous = dict(token)
 
     def transitive(
         self, links: Mapping[tuple[Hashable, Hashable], Variable], *, symmetric: bool = False
@@ -135,7 +176,7 @@ class Builder:
         """Any row: `lower ≤ Σ coefficient × variable ≤ upper`."""
         if not lower <= upper or (lower == -math.inf and upper == math.inf):
             raise InputError(f"a row needs a bound, with lower ≤ upper; got {lower} and {upper}")
-        pairs = list(terms.items() if isinstance(terms, Mapping) else terms)
+        pairs = list(terms.items() if isinstance(terms, Mapping) else map(copy, terms))
         if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             raise InputError("linear takes {variable: coefficient}, or a list of such pairs")
         variables = [self._find(variable) for variable, _ in pairs]
@@ -144,16 +185,48 @@ class Builder:
     @contextmanager
     def relaxed(self) -> Iterator[None]:
         """Mark the rules stated in a `with` block `relax`. They still hold in every solution."""
-        outer, self._rules = self._rules, self._relaxed
-        try:
+        with self._inside(self._block._replace(relaxed=True)):
             yield
-        finally:
-            self._rules = outer
+
+    @contextmanager
+    def soft(self, name: str) -> Iterator[int]:
+        """Add a variable that must be 1 if a rule stated in the `with` block is broken.
+
+        Its score is the price. What defines other new variables, such as `all_of`, always holds.
+        """
+        broken = self.variable(name)
+        with self._inside(self._block._replace(broken=(*self._block.broken, broken))):
+            yield broken
 
     def build(self, sense: str = "max", *, names: bool = True) -> Structure:
         """The structure so far. With `names`, results also list the chosen variables by name."""
         given = list(self._index) if names else None
-        return structure_of(len(self._index), self._firm, self._relaxed, given, sense)
+        return structure_of(len(self._index), self._blocks, given, sense)
+
+    @property
+    def _rules(self) -> Rules:
+        return self._blocks[self._block]
+
+    @property
+    def _definitions(self) -> Rules:
+        return self._blocks[Block(self._block.relaxed)]
+
+    @contextmanager
+    def _inside(self, block: Block) -> Iterator[None]:
+        outer, self._block = self._block, block
+        try:
+            yield
+        finally:
+            self._block = outer
+
+    def _arcs(self, rule: str, graph: Graph) -> list[Arc]:
+        if self._block.broken:
+            raise InputError(f"a {rule} cannot be soft: state it outside the `soft` block")
+        return [
+            Arc(variable, *pair)
+            for pair, given in _by_pair(rule, graph)
+            for variable in self._find_all(given)
+        ]
 
     def _find(self, variable: object) -> int:
         if isinstance(variable, str):
@@ -179,14 +252,21 @@ class Builder:
         self, links: Mapping[tuple[Hashable, Hashable], Variable], symmetric: bool
     ) -> dict[Hashable, dict[Hashable, int]]:
         onward: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
-        for pair, variable in links.items():
-            if not isinstance(pair, tuple) or len(pair) != 2:
-                raise InputError(f"transitive takes a variable for each pair (a, b), not {pair!r}")
+        for pair, variable in _by_pair("transitive", links):
             index = self._find(variable)
             for a, b in (pair, pair[::-1]) if symmetric else (pair,):
                 if a != b and onward[a].setdefault(b, index) != index:
                     raise InputError(f"the symmetric link {pair!r} has two variables; keep one")
         return onward
+
+
+def _by_pair(rule: str, graph: Graph) -> Iterator[tuple[tuple[Hashable, Hashable], Variables]]:
+    if not isinstance(graph, Mapping):
+        raise InputError(f"{rule} takes a dict with a variable for each pair (a, b)")
+    for pair, variables in graph.items():
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise InputError(f"{rule} takes a variable for each pair (a, b), not {pair!r}")
+        yield pair, variables
 
 
 def _count(k: int) -> int:

@@ -7,12 +7,15 @@ but fewer fractional ones, and the closed-form proof succeeds only where none of
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, product
 from typing import NamedTuple
 
-from amortilp.arrays import offsets_of
-from amortilp.model.structure import Structure
+from amortilp.arrays import Ints, offsets_of
+from amortilp.model.structure import Structure, with_forest
+
+Arcs = Sequence[tuple[int, Hashable, Hashable]]
+"""Each arc's variable, source and target."""
 
 
 class Row(NamedTuple):
@@ -30,6 +33,8 @@ class Rules:
         self._premises_of: dict[tuple[int, ...], set[int]] = defaultdict(set)
         self._exclusions: set[tuple[int, int]] = set()
         self.groups: list[Sequence[int]] = []
+        self.exact_groups: set[frozenset[int]] = set()
+        self.forests: list[Arcs] = []
 
     def add_row(
         self, variables: Sequence[int], coefficients: Sequence[float], lower: float, upper: float
@@ -41,6 +46,24 @@ class Rules:
             self.add_row(variables, [1] * len(variables), lower, upper)
         if upper == 1:
             self.groups.append(variables)
+            if lower == 1:
+                self.exact_groups.add(frozenset(variables))
+
+    def add_forest(self, arcs: Arcs) -> None:
+        self.forests.append(arcs)
+
+    def add_pairs(self, these: Sequence[int], those: Sequence[int], pairs: Ints) -> None:
+        """`pairs[a, b]` is the AND of `these[a]` and `those[b]`, which are groups.
+
+        A label's pairs add up to the label; to at most that, if the other group may be empty.
+        """
+        optional = [frozenset(group) not in self.exact_groups for group in (these, those)]
+        for group, lines, loose in ((these, pairs, optional[1]), (those, pairs.T, optional[0])):
+            for label, line in zip(group, lines.tolist(), strict=True):
+                self.add_row([*line, label], [1] * len(line) + [-1], -math.inf if loose else 0, 0)
+        if all(optional):
+            signs = [1] * (len(these) + len(those)) + [-1] * pairs.size
+            self.add_row([*these, *those, *pairs.ravel().tolist()], signs, -math.inf, 1)
 
     def add_implication(self, premises: Iterable[int], conclusions: Iterable[int]) -> None:
         self._premises_of[tuple(sorted(conclusions))].update(premises)
@@ -77,27 +100,87 @@ class Rules:
                 yield Row(variables, [1] * len(variables), -math.inf, 1)
 
 
+class Block(NamedTuple):
+    """The `with` blocks that a rule was stated in."""
+
+    relaxed: bool = False
+    broken: tuple[int, ...] = ()
+    """The variable of each `soft` block."""
+
+
 def structure_of(
-    n_vars: int, firm: Rules, relaxed: Rules, names: list[str] | None, sense: str
+    n_vars: int, blocks: Mapping[Block, Rules], names: list[str] | None, sense: str
 ) -> Structure:
     """The firm rows, then the relaxed ones.
 
-    Firm rows lean only on firm groups, so they mean the same once the others are relaxed.
+    Firm rows lean only on firm groups, so they mean the same once the others are relaxed. No row
+    leans on a soft group, which may be broken.
     """
-    firm_rows = firm.rows(_group_of(n_vars, firm.groups))
-    relaxed_rows = relaxed.rows(_group_of(n_vars, firm.groups + relaxed.groups))
-    rows = firm_rows + relaxed_rows
-    return Structure.from_csr(
+    rows: list[Row] = []
+    relax: list[bool] = []
+    groups: list[Sequence[int]] = []
+    for relaxed in (False, True):
+        groups += blocks.get(Block(relaxed), Rules()).groups
+        group_of = _group_of(n_vars, groups)
+        for block, rules in blocks.items():
+            if block.relaxed == relaxed:
+                rows += _softened(rules.rows(group_of), block.broken, group_of)
+        relax += [relaxed] * (len(rows) - len(relax))
+    structure = Structure.from_csr(
         n_vars,
         offsets_of([len(row.variables) for row in rows]),
         list(chain.from_iterable(row.variables for row in rows)),
         list(chain.from_iterable(row.coefficients for row in rows)),
         [row.lower for row in rows],
         [row.upper for row in rows],
-        [False] * len(firm_rows) + [True] * len(relaxed_rows),
+        relax,
         names,
         sense,
     )
+    forests = [forest for rules in blocks.values() for forest in rules.forests]
+    return with_forest(structure, *_side_by_side(forests)) if forests else structure
+
+
+def _softened(rows: list[Row], broken: Sequence[int], group_of: Sequence[int]) -> list[Row]:
+    """Each side of each row, given just enough room to hold whenever a `broken` variable is 1."""
+    if not broken:
+        return rows
+    softened = []
+    for row, variable in product(rows, broken):
+        for sign, bound in ((1, row.upper), (-1, -row.lower)):
+            coefficients = [sign * coefficient for coefficient in row.coefficients]
+            if bound < math.inf and (room := _excess(row.variables, coefficients, bound, group_of)):
+                terms = [*row.variables, variable], [*coefficients, -room]
+                softened.append(Row(*terms, -math.inf, bound))
+    return softened
+
+
+def _excess(
+    variables: Sequence[int], coefficients: Sequence[float], bound: float, group_of: Sequence[int]
+) -> float:
+    """The most by which the terms can pass `bound`, rounded up."""
+    weights: dict[int, float] = defaultdict(float)
+    for variable, coefficient in zip(variables, coefficients, strict=True):
+        weights[variable] += coefficient
+    largest: dict[int, float] = defaultdict(float)
+    for variable, weight in weights.items():
+        largest[group_of[variable]] = max(weight, largest[group_of[variable]])
+    excess = math.fsum([*largest.values(), -bound])
+    if math.fsum([*largest.values(), -bound, -excess]) > 0:
+        excess = math.nextafter(excess, math.inf)
+    return max(excess, 0.0)
+
+
+def _side_by_side(forests: Sequence[Arcs]) -> tuple[list[int], list[int], list[int]]:
+    """Variables, sources and targets of one forest, in which each of these has its own nodes."""
+    numbers: dict[tuple[int, Hashable], int] = {}
+    variables, sources, targets = [], [], []
+    for position, arcs in enumerate(forests):
+        for variable, source, target in arcs:
+            variables.append(variable)
+            sources.append(numbers.setdefault((position, source), len(numbers)))
+            targets.append(numbers.setdefault((position, target), len(numbers)))
+    return variables, sources, targets
 
 
 def _group_of(n_vars: int, groups: Sequence[Sequence[int]]) -> list[int]:

@@ -1,54 +1,25 @@
 """The constraints that instances share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from amortilp.arrays import Flags, Floats
 from amortilp.errors import InputError, check_choice
-from amortilp.model.canonical import EquivalenceClass, canonicalize
-from amortilp.model.forest import NO_FOREST, Forest
+from amortilp.model.definition import Definition
 from amortilp.model.named import by_name
-from amortilp.model.rows import Rows
-from amortilp.model.validation import checked_names, checked_relax, checked_rows, csr_of
+from amortilp.model.validation import (
+    checked_forest,
+    checked_names,
+    checked_relax,
+    checked_rows,
+    csr_of,
+    with_checked_bounds,
+)
 
 SENSES = ("max", "min")
-
-
-@dataclass(frozen=True, eq=False)
-class Definition:
-    """What the library knows about a structure. Users see it through `Structure`."""
-
-    n_vars: int
-    rows: Rows
-    relax: Flags
-    names: tuple[str, ...] | None
-    sense: str
-    forest: Forest = NO_FOREST
-
-    @cached_property
-    def _canonical(self) -> tuple[EquivalenceClass, Flags]:
-        equivalence_class, became = canonicalize(self.n_vars, self.rows, self.forest)
-        relax = np.ones(equivalence_class.rows.n_rows, np.bool_)
-        relax[became[~self.relax & (became >= 0)]] = False
-        return equivalence_class, relax
-
-    @cached_property
-    def index_of_name(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.names or ())}
-
-    @property
-    def equivalence_class(self) -> EquivalenceClass:
-        return self._canonical[0]
-
-    @property
-    def canonical_relax(self) -> Flags:
-        """A flag for each canonical row: whether every given copy of it is marked `relax`."""
-        return self._canonical[1]
 
 
 class Structure:
@@ -115,6 +86,19 @@ class Structure:
 
         return cls.from_csr(**columns_of(problem, variables, relax))
 
+    def with_bounds(
+        self, lower: ArrayLike | None = None, upper: ArrayLike | None = None
+    ) -> "Structure":
+        """The same rows under other bounds: a value for each row, or one for all. None keeps them.
+
+        It costs much less than a new `Structure`, so a budget can change with every instance.
+        """
+        old = self._definition
+        rows, original = with_checked_bounds(old.rows, lower, upper), old.original or old
+        return _structure_of(
+            Definition(old.n_vars, rows, old.relax, old.names, old.sense, old.forest, original)
+        )
+
     @property
     def n_vars(self) -> int:
         return self._definition.n_vars
@@ -155,12 +139,27 @@ class Structure:
 
     def __repr__(self) -> str:
         n_rows = self._definition.rows.n_rows
-        return f"<Structure: {self.n_vars} variables, {n_rows} rows, {self.sense}>"
+        lazy = " and lazy ones" if self._definition.forest.n_arcs else ""
+        return f"<Structure: {self.n_vars} variables, {n_rows} rows{lazy}, {self.sense}>"
 
 
 def definition_of(structure: Structure) -> Definition:
     """The library's way in to a structure's arrays, which are not public."""
     return structure._definition
+
+
+def with_forest(
+    structure: Structure, variables: ArrayLike, sources: ArrayLike, targets: ArrayLike
+) -> Structure:
+    """The structure with lazy rows: no cycle may be chosen among these arcs."""
+    forest = checked_forest(structure.n_vars, variables, sources, targets)
+    return _structure_of(replace(structure._definition, forest=forest, original=None))
+
+
+def _structure_of(definition: Definition) -> Structure:
+    structure = Structure.__new__(Structure)
+    structure._definition = definition
+    return structure
 
 
 def _define(

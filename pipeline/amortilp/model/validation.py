@@ -70,6 +70,17 @@ def checked_rows(
         _one_a_row("upper", upper, n_rows),
     )
     _check_matrix(n_vars, rows)
+    return _with_ordered_bounds(rows)
+
+
+def with_checked_bounds(rows: Rows, lower: ArrayLike | None, upper: ArrayLike | None) -> Rows:
+    """The same terms, and a private copy of the bounds that are given."""
+    lower = rows.lower if lower is None else _one_a_row("lower", lower, rows.n_rows)
+    upper = rows.upper if upper is None else _one_a_row("upper", upper, rows.n_rows)
+    return _with_ordered_bounds(Rows(rows.indptr, rows.indices, rows.coefficients, lower, upper))
+
+
+def _with_ordered_bounds(rows: Rows) -> Rows:
     ordered = (rows.lower <= rows.upper) & (rows.lower < np.inf) & (rows.upper > -np.inf)
     if not ordered.all():
         row = ordered.argmin()
