@@ -1,6 +1,7 @@
 """The engine's public face."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from os import PathLike
 from typing import Any, Self
 
@@ -8,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from amortilp.cache.stores.address import DEFAULT_NAMESPACE, parse_address
+from amortilp.engine.batch import check_k
 from amortilp.engine.guarded import GuardedEngine
 from amortilp.engine.options import Options
 from amortilp.engine.packing import pack, without_padding
+from amortilp.engine.requirements import with_requirements
 from amortilp.engine.results import Result, Results
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure
@@ -65,22 +68,37 @@ class Amortizer:
         check_solver(solver)
         self._engine = GuardedEngine(options, parse_address(cache), namespace, connect=True)
 
-    def solve(self, structure: Structure, scores: ArrayLike) -> Result:
+    def solve(
+        self,
+        structure: Structure,
+        scores: ArrayLike,
+        k: int = 1,
+        require: Iterable[int | str] | None = None,
+    ) -> Result:
         """Answer one instance.
 
+        Args:
+            k: How many of the best solutions to find. All but the first are the `alternatives`.
+            require: The indices or names of variables that must be 1.
+
         Raises:
-            InputError: The scores are invalid.
+            InputError: The scores, `k` or a required variable are invalid.
             AuditError: An audit contradicts the answer.
         """
         if not isinstance(structure, Structure):
             raise InputError(f"structure must be a Structure, not {type(structure).__name__}")
-        result = self.solve_batch(structure, [scores])[0]
+        result = self.solve_batch(structure, [scores], k, None if require is None else [require])[0]
         if result.status == "invalid":
             raise InputError(result.error)
         return result
 
     def solve_batch(
-        self, structures: Structure | Iterable[Structure], scores: Any, *, padded: bool = False
+        self,
+        structures: Structure | Iterable[Structure],
+        scores: Any,
+        k: int = 1,
+        require: Iterable[Iterable[int | str] | None] | None = None,
+        padded: bool = False,
     ) -> Results:
         """Answer many instances, far faster than one by one. Bad rows are marked `invalid`.
 
@@ -88,11 +106,18 @@ class Amortizer:
             structures: One structure for all rows, or one for each.
             scores: An array with a row an instance, or rows of differing lengths. A row of several
                 dimensions is flattened in C order. Labelled scores are matched to names.
+            k: How many of the best solutions to find for each row.
+            require: For each row, the indices or names of variables that must be 1.
             padded: Whether to ignore the scores past a structure's `n_vars`, and pad `y` with 0.
         """
+        check_k(k)
         batch, widths = pack(structures, scores), None
         if padded:
             batch, widths = without_padding(batch), np.diff(batch.offsets)
+        if require is not None:
+            batch = with_requirements(batch, require)
+        if k > 1:
+            batch = replace(batch, k=int(k))
         with self._engine.turn() as engine:
             return Results(batch, engine.answer(batch), widths)
 

@@ -13,14 +13,16 @@ from amortilp.proofs.tolerance import TOLERANCE, scale_of
 
 def audit(sheet: Worksheet, provers: Provers, context: Context, rng: np.random.Generator) -> None:
     """Raise AuditError if a sampled answer is infeasible, or a solver finds a better one."""
-    proved = (sheet.status == OPTIMAL) & (sheet.step != len(sheet.labels) - 1)
+    by_solver = np.array([source == "solver" for _, source in sheet.labels])
+    proved = (sheet.status == OPTIMAL) & ~by_solver[sheet.step]
     sampled = proved & (rng.random(len(proved)) < context.options.audit)
     for definition, instances in sheet.groups:
         for instance in instances[sampled[instances]].tolist():
             scores, y = sheet.view(instance)
             prover = provers.of(definition.equivalence_class)
             solver = prover.solver()
-            outcome, value = solver.solve(scores), value_of(scores, y)
+            (outcome,) = solver.rank(scores, 1, sheet.required_of(instance))
+            value = value_of(scores, y)
             if not definition.equivalence_class.allows(y):
                 fault = "breaks a constraint"
             elif outcome.value - value > TOLERANCE * scale_of(scores, outcome.value):

@@ -17,7 +17,7 @@ from amortilp.engine.planning import Plan, Planner, Steps
 from amortilp.engine.prover import Prover, exchange
 from amortilp.engine.provers import Provers
 from amortilp.engine.steps.step import Stage
-from amortilp.engine.steps.table import STEPS
+from amortilp.engine.steps.table import RANKING_STEPS, STEPS, requiring_steps
 from amortilp.engine.worksheet import Worksheet
 
 _PROGRESS_SECONDS = 0.05
@@ -34,9 +34,11 @@ class Engine:
         """Told now and then, during a slow batch, how many of its instances are answered."""
         self._context = context_type(options, cache)
         self._provers = Provers(self._context)
-        self._planner = Planner(STEPS, self._context)
-        self._codes = {step: code for code, step in enumerate(STEPS)}
-        self._labels = [(step.name, step.source) for step in STEPS]
+        self._planner = self._plain = Planner(STEPS, self._context)
+        self._requiring = Planner(requiring_steps(options.scheme), self._context, plain=False)
+        self._ranking = Planner(RANKING_STEPS, self._context, plain=False)
+        self._codes = {step: code for code, step in enumerate(RANKING_STEPS + STEPS)}
+        self._labels = [(step.name, step.source) for step in self._codes]
         self._before_a_miss = {
             step.name for step in STEPS if step.stage == Stage.AT_HAND or step.source == "cache"
         }
@@ -59,8 +61,10 @@ class Engine:
         context.lap("preparation")
         self._answered, self._next_progress = 0, context.now + _PROGRESS_SECONDS
         try:
-            while waiting:
-                waiting = self._take_turns(sheet, waiting)
+            for planner, left in self._by_planner(sheet, waiting):
+                self._planner = planner
+                while left:
+                    left = self._take_turns(sheet, left)
         finally:
             context.cache.flush()
             context.lap("cache_exchange")
@@ -95,6 +99,18 @@ class Engine:
         return [
             (prover, runs[0] if len(runs) == 1 else np.concatenate(runs))
             for prover, runs in found.items()
+        ]
+
+    def _by_planner(
+        self, sheet: Worksheet, waiting: list[tuple[Prover, Ints]]
+    ) -> list[tuple[Planner, list[tuple[Prover, Ints]]]]:
+        """Plain instances go first, so that their entries can serve those with requirements."""
+        if sheet.k > 1 or not len(sheet.required):
+            return [(self._ranking if sheet.k > 1 else self._plain, waiting)]
+        requiring = sheet.with_requirements()
+        return [
+            (planner, [(prover, own) for prover, all_ in waiting if len(own := all_[wanted[all_]])])
+            for planner, wanted in ((self._plain, ~requiring), (self._requiring, requiring))
         ]
 
     def _take_turns(
@@ -139,7 +155,8 @@ class Engine:
             if not (tried := len(instances)):
                 break
             sheet.step[instances], began = self._codes[step], context.now
-            instances = prover.own(step).answer(sheet, instances)
+            left = prover.own(step).answer(sheet, instances)
+            instances = sheet.reopen_unmet(instances, left) if len(sheet.required) else left
             context.lap(step.timed_as or step.name, tried)
             seconds, answered = context.now - began, tried - len(instances)
             seconds = prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)

@@ -34,19 +34,19 @@ class Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, table: Sequence[type[Step]], context: Context) -> None:
+    def __init__(self, table: Sequence[type[Step]], context: Context, plain: bool = True) -> None:
         self._table = table
+        self._plain = plain
+        """Whether its instances ask for one best and require nothing, as `taken_over` assumes."""
         self._context = context
         self._next_trial: dict[type[Step], float] = {}
 
     def plan(self, prover: Prover) -> Plan:
-        kept = prover.own(_Kept)
-        if kept.plan is None:
-            kept.steps = [step for step in self._table if step.suits(prover)]
+        kept = prover.own(self._keep)
         if kept.plan is None or kept.plan.trial or prover.ledger.seconds >= kept.until:
             kept.plan = self._plan_afresh(prover, kept.steps)
             kept.until = prover.ledger.seconds + _turn_seconds(prover) / 2
-        if prover.taken_over:
+        if prover.taken_over and self._plain:
             step, each = prover.taken_over
             size = int(_TURN_SECONDS[1] / each) + 1
             return kept.plan._replace(at_hand=[step], size=size, trial=None)
@@ -55,6 +55,9 @@ class Planner:
     def note_trial(self, step: type[Step], seconds: float) -> None:
         """Put the step's next trial off until this one is a small share of the time."""
         self._next_trial[step] = self._context.now + seconds / EXPLORATION
+
+    def _keep(self, prover: Prover) -> "_Kept":
+        return _Kept([step for step in self._table if step.suits(prover)])
 
     def _plan_afresh(self, prover: Prover, steps: Steps) -> Plan:
         each = prover.ledger.seconds_each
@@ -92,8 +95,8 @@ class Planner:
 class _Kept:
     """A class's plan, which stands until its instances have cost `until` seconds."""
 
-    def __init__(self, prover: Prover) -> None:
-        self.steps: Steps = []
+    def __init__(self, steps: Steps) -> None:
+        self.steps = steps
         self.plan: Plan | None = None
         self.until = 0.0
 

@@ -1,6 +1,7 @@
 """A batch while it is being answered: checked scores on the way in, columns on the way out."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -18,16 +19,21 @@ from amortilp.engine.batch import (
     Batch,
 )
 from amortilp.engine.counters import Counters
+from amortilp.engine.rankings import Found, Rankings
 from amortilp.model.definition import Definition
 from amortilp.model.structure import definition_of
+from amortilp.proofs.requirements import meet
 from amortilp.proofs.tolerance import MAX_SCORE
+
+_NONE_REQUIRED = np.zeros(0, np.bool_)
 
 
 class Worksheet:
     """`scores` are to be maximised, with −inf for a mask; `chosen` holds each `y` beside them.
 
     An instance counts as optimal, and as proved, unless it is marked otherwise. `step` indexes
-    `labels`, which has the name and the source of each step.
+    `labels`, which has the name and the source of each step. `required` flags the variables that
+    must be 1, beside the scores; it is empty if there are none.
     """
 
     def __init__(
@@ -44,6 +50,9 @@ class Worksheet:
         self.errors: dict[int, str] = {}
         self._without_solution = np.zeros(len(batch), np.bool_)
         self._batch = batch
+        self.k = batch.k
+        self.required = _NONE_REQUIRED if batch.required is None else batch.required
+        self._signs: Floats | None = None
 
         for instance, error in batch.errors.items():
             self.mark_empty(instance, INVALID, error)
@@ -53,6 +62,8 @@ class Worksheet:
             self._reject_bad_scores()
         if forbid_below is not None:
             self.scores = np.where(self.scores < forbid_below, -np.inf, self.scores)
+        if len(self.required) and self.scores is self._given:
+            self.scores = self.scores.copy()  # Rivals of required variables get masked.
 
     @property
     def arrays(self) -> tuple[Ints, Floats, Flags]:
@@ -66,6 +77,29 @@ class Worksheet:
         """An instance's scores, and the place for its solution."""
         start, end = self.offsets[instance], self.offsets[instance + 1]
         return self.scores[start:end], self.chosen[start:end]
+
+    def required_of(self, instance: int) -> Ints:
+        return np.flatnonzero(self.required[self.offsets[instance] : self.offsets[instance + 1]])
+
+    def with_requirements(self) -> Flags:
+        """A flag for each instance."""
+        return np.diff(np.flatnonzero(self.required).searchsorted(self.offsets)) > 0
+
+    def reopen_unmet(self, tried: Ints, left: Ints) -> Ints:
+        """`left`, and the others of `tried` whose solutions lack a required variable."""
+        if len(left) == len(tried):
+            return left
+        settled = np.empty(len(tried), np.bool_)
+        meet(tried, self.offsets, self.chosen, self.required, settled)
+        reopened = tried[~(settled | self._without_solution[tried]) | np.isin(tried, left)]
+        self.status[reopened], self.loss_bound[reopened] = OPTIMAL, np.nan
+        self.trusted[reopened] = False
+        return reopened
+
+    def record(self, found: Found) -> None:
+        """Answer instances with their `k` best solutions, or with all that they have."""
+        self.mark_infeasible(found.instances[found.counts == 0])
+        self._rankings.add(found, self.scores, self.chosen)
 
     def mark_empty(self, instance: int, status: int, error: str | None = None) -> None:
         """Give an instance a status that comes with no solution."""
@@ -85,9 +119,14 @@ class Worksheet:
         self._count(step, counters)
         source = np.array([*(SOURCES.index(s) for _, s in self.labels), NO_SOURCE], np.int8)[step]
         selected = selected[: offsets[-1]]
+        others = self._rankings.alternatives(self._signs) if self.k > 1 else None
         return Answers(
-            self.status, source, objective, self.loss_bound, offsets, selected, self.errors
+            self.status, source, objective, self.loss_bound, offsets, selected, self.errors, others
         )
+
+    @cached_property
+    def _rankings(self) -> Rankings:
+        return Rankings(self.offsets, len(self.step))
 
     def _count(self, step: Codes, counters: Counters) -> None:
         counters.instances += len(step)
@@ -132,7 +171,7 @@ class Worksheet:
     def _negate_minimised(self) -> None:
         minimised = [instances for structure, instances in self.groups if structure.sense == "min"]
         if minimised:
-            signs = np.ones(len(self.step))
+            signs = self._signs = np.ones(len(self.step))
             signs[np.concatenate(minimised)] = -1.0
             self.scores = self.scores.copy()
             self.scores[self.offsets[0] : self.offsets[-1]] *= signs.repeat(np.diff(self.offsets))

@@ -22,9 +22,16 @@ class Relaxation(NamedTuple):
     allowed: Flags
 
 
-def relaxation_of(equivalence_class: EquivalenceClass) -> Relaxation:
+def relaxation_of(
+    equivalence_class: EquivalenceClass, for_groups: Flags | None = None
+) -> Relaxation:
+    """`for_groups` flags the rows that groups may be taken from; by default, all."""
     n_vars, rows = equivalence_class.n_vars, equivalence_class.rows
-    groups, couples = split_rows(n_vars, rows)
+    if for_groups is None:
+        groups, couples = split_rows(n_vars, rows)
+    else:
+        couples = ~for_groups
+        groups, couples[for_groups] = split_rows(n_vars, rows.take(np.flatnonzero(for_groups)))
     allowed = np.zeros(n_vars, np.bool_)
     allowed[groups.members] = True
     return Relaxation(groups, tighten(rows, couples, allowed), allowed)

@@ -12,15 +12,20 @@ from amortilp.arrays import Flags, Floats, Ints
 
 @dataclass(frozen=True)
 class Cut:
-    """A row for one run: not all of `ones` are 1 while all of `zeros` are 0."""
+    """A row for one run: not all of `ones` are 1 while all of `zeros` are 0.
+
+    With `most`, the sum of `ones` less that of `zeros` is at most that.
+    """
 
     ones: Ints
     zeros: Ints
+    most: int | None = None
 
     def as_row(self) -> tuple[Ints, Floats, float]:
         """Its variables, their coefficients and its upper bound."""
         signs = np.repeat([1.0, -1.0], [len(self.ones), len(self.zeros)])
-        return np.concatenate([self.ones, self.zeros]), signs, len(self.ones) - 1.0
+        most = len(self.ones) - 1 if self.most is None else self.most
+        return np.concatenate([self.ones, self.zeros]), signs, float(most)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,11 @@ class Enumeration:
     ) -> Run:
         points = self._points[self._points & _bits(np.flatnonzero(masked)) == 0]
         for cut in cuts:
-            points = points[points & (_bits(cut.ones) | _bits(cut.zeros)) != _bits(cut.ones)]
+            variables, signs, most = cut.as_row()
+            total = np.zeros(len(points), np.int8)
+            for variable, sign in zip(variables.tolist(), signs.tolist(), strict=True):
+                total += int(sign) * (points >> variable & 1)
+            points = points[total <= most]
         if len(points) == 0:
             return INFEASIBLE_RUN
         values = _subset_sums(objective)[points]

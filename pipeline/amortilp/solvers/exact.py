@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from amortilp.arrays import Flags, Floats
+from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.activity import NO_ROW, first_broken, side_broken
 from amortilp.model.canonical import EquivalenceClass
@@ -18,6 +18,7 @@ from amortilp.proofs.tightening import tighten
 from amortilp.proofs.tolerance import MAX_SCORE, ROUNDING, SOLVER_ERROR, scale_of
 from amortilp.solvers.backend import Backend, Cut, Run, deadline_in, seconds_until
 from amortilp.solvers.conditioning import Conditioned, condition
+from amortilp.solvers.lazy_rows import LazyRows
 from amortilp.solvers.second_opinion import Seconded
 
 logger = logging.getLogger("amortilp")
@@ -58,6 +59,7 @@ class ExactSolver:
         self._time_limit = time_limit
         self._groups, _, self._allowed = relaxation or relaxation_of(equivalence_class)
         self._backend: Backend | None = None
+        self._lazy_rows = LazyRows(equivalence_class)
 
     @property
     def build(self) -> str:
@@ -66,6 +68,18 @@ class ExactSolver:
     def solve(self, scores: Floats) -> Outcome:
         ceiling = choose_best(self._groups, scores, np.empty(len(scores), np.bool_))
         return self._maximize(scores, ceiling, [])
+
+    def rank(self, scores: Floats, k: int, required: Ints) -> list[Outcome]:
+        """The `k` best that select all of `required`. It stops after one that is not optimal."""
+        ceiling = choose_best(self._groups, scores, np.empty(len(scores), np.bool_))
+        cuts = [Cut(required[:0], variable) for variable in required[:, None]]
+        deadline, outcomes = deadline_in(self._time_limit), []
+        for _ in range(k):
+            outcomes.append(outcome := self._maximize(scores, ceiling, [*cuts], deadline))
+            if outcome.status != "optimal" or outcome.y is None:
+                break
+            cuts.append(self._cut_off(outcome.y))
+        return outcomes
 
     def runner_up(self, scores: Floats, y: Flags, *, solve: bool = True) -> Outcome:
         """The best solution other than the feasible `y`. Without `solve`, perhaps only a bound."""
@@ -100,14 +114,17 @@ class ExactSolver:
         """Free the solver's model. It is built again if needed."""
         self._backend = None
 
-    def _maximize(self, scores: Floats, ceiling: float, cuts: list[Cut]) -> Outcome:
+    def _maximize(
+        self, scores: Floats, ceiling: float, cuts: list[Cut], deadline: float | None = None
+    ) -> Outcome:
         """Run the solver until a checked solution meets a bound. `ceiling` is one to start from.
 
         One run is nearly always enough. Another follows if a run's solution is not quite feasible,
         if it leans on a raised score, or if the scores were too spread out for the run to count.
         """
         scores = np.where(self._allowed, scores, -np.inf)
-        deadline = deadline_in(self._time_limit)
+        deadline = deadline or deadline_in(self._time_limit)
+        cuts += self._lazy_rows.recent
         floor = -_SCORE_RANGE * (scale_of(scores, ceiling) or _smallest_loss(scores))
         best, value = None, -math.inf
         for _ in range(_MAX_RUNS):
@@ -115,8 +132,8 @@ class ExactSolver:
                 run = self._run(scores, floor, cuts, deadline)
             except SolverError as error:
                 return Outcome("unsolved", best, value, ceiling, str(error))
-            repair = None if run.y is None else self._repair(scores, run.y)
-            if run.y is not None and repair is None and _value(scores, run.y) > value:
+            repairs = [] if run.y is None else self._repairs(scores, run.y)
+            if run.y is not None and not repairs and _value(scores, run.y) > value:
                 best, value = run.y, _value(scores, run.y)
             ceiling = max(min(ceiling, run.bound), value)
             scale = scale_of(scores, value)
@@ -126,8 +143,8 @@ class ExactSolver:
                 return Outcome("unsolved", best, value, ceiling, "the time limit was reached")
             if run.y is None:
                 return Outcome("infeasible")
-            if repair is not None:
-                cuts.append(repair)
+            if repairs:
+                cuts += repairs
             elif floor != -_SCORE_RANGE * scale:
                 floor = -_SCORE_RANGE * scale
             elif value > -MAX_SCORE:
@@ -170,16 +187,16 @@ class ExactSolver:
         filled[group_of[y[members]]] = True
         return Cut(np.flatnonzero(y), members[~filled[group_of]])
 
-    def _repair(self, scores: Floats, y: Flags) -> Cut | None:
-        """None if `y` is feasible. Otherwise a cut that excludes it and no feasible solution."""
+    def _repairs(self, scores: Floats, y: Flags) -> list[Cut]:
+        """None if `y` is feasible. Otherwise cuts that exclude it and no feasible solution."""
         rows = self._class.rows
         row = first_broken(rows, y)
         if row == NO_ROW:
             masked = np.flatnonzero(y & (scores == -np.inf))
-            return Cut(masked[:1], masked[:0]) if len(masked) else None
+            return [Cut(masked[:1], masked[:0])] if len(masked) else self._lazy_rows.broken_by(y)
         terms, over = slice(rows.indptr[row], rows.indptr[row + 1]), side_broken(rows, row, y) > 0
         variables, pushes = rows.indices[terms], (rows.coefficients[terms] > 0) == over
-        return Cut(variables[pushes & y[variables]], variables[~pushes & ~y[variables]])
+        return [Cut(variables[pushes & y[variables]], variables[~pushes & ~y[variables]])]
 
 
 def _value(scores: Floats, y: Flags) -> float:

@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from amortilp.arrays import Ints
+from amortilp.arrays import Flags, Ints
 from amortilp.engine.compiling import DiagramSource
 from amortilp.engine.prover import Prover
 from amortilp.engine.steps.local_best import LocalBest
@@ -51,7 +51,25 @@ class DiagramPass(Step):
             return instances
         return self._answer_from(diagram, sheet, instances)
 
-    def _pays(self, n_instances: int) -> bool:
+    def diagram_for(self, n_instances: int, extra_seconds: float) -> Diagram | None:
+        """The diagram for a use that costs an instance this much more than a pass, if that pays."""
+        return self._source.diagram if self._pays(n_instances, extra_seconds) else None
+
+    def confirms(self, starts: Ints, chosen: Flags) -> bool:
+        """Whether the solutions at `starts` satisfy the rows. If not, the diagram is dropped."""
+        equivalence_class = self.prover.equivalence_class
+        if all_hold(equivalence_class.rows, equivalence_class.n_vars, starts, chosen):
+            return True
+        log.warning(
+            "the diagram of class %s gave a solution that breaks a row, and is dropped; "
+            "`amortilp cache verify` checks the others",
+            equivalence_class.key[:12],
+        )
+        self._source.reject()
+        self._in_use, self.prover.taken_over = False, None
+        return False
+
+    def _pays(self, n_instances: int, extra_seconds: float = 0.0) -> bool:
         """Get a diagram if enough is at stake. Return whether it beats the later steps."""
         prover = self.prover
         self._reached += n_instances
@@ -59,6 +77,7 @@ class DiagramPass(Step):
             return False
         measured = prover.ledger.price_without((LocalBest.name, self.name))
         saving = (measured or _GUESS_A_UNIT * prover.size) - _CHECK_A_UNIT * prover.size
+        saving -= extra_seconds
         # Of the instances that wait, as many are expected to get this far as have so far.
         share = min(self._reached / (prover.ledger.answered + n_instances), 1.0)
         if self._source.diagram is None:
@@ -66,24 +85,15 @@ class DiagramPass(Step):
             self._source.obtain(count * saving, is_guess=measured is None)
         if (diagram := self._source.diagram) is None or diagram.n_nodes * _PASS_A_NODE >= saving:
             return False
-        if share > _MOSTLY:
+        if share > _MOSTLY and not extra_seconds:
             each = diagram.n_nodes * _PASS_A_NODE + _CHECK_A_UNIT * prover.size
             prover.taken_over = type(self), each
         return True
 
     def _answer_from(self, diagram: Diagram, sheet: Worksheet, instances: Ints) -> Ints:
-        starts, equivalence_class = sheet.offsets[instances], self.prover.equivalence_class
+        starts = sheet.offsets[instances]
         found = choose_best(diagram, starts, sheet.scores, sheet.chosen)
-        if not all_hold(
-            equivalence_class.rows, equivalence_class.n_vars, starts[found], sheet.chosen
-        ):
-            log.warning(
-                "the diagram of class %s gave a solution that breaks a row, and is dropped; "
-                "`amortilp cache verify` checks the others",
-                equivalence_class.key[:12],
-            )
-            self._source.reject()
-            self._in_use, self.prover.taken_over = False, None
+        if not self.confirms(starts[found], sheet.chosen):
             return instances
         empty = instances[~found]
         doubtful = np.array([can_overflow(sheet.view(each)[0]) for each in empty], np.bool_)
