@@ -24,7 +24,9 @@ def poison(cache, structure, entry):
 
 
 def test_every_public_name_can_be_imported():
-    assert [getattr(amortilp, name).__name__ for name in amortilp.__all__] == amortilp.__all__
+    assert amortilp.Scorer  # A type alias, which has no name of its own.
+    names = [name for name in amortilp.__all__ if name != "Scorer"]
+    assert [getattr(amortilp, name).__name__ for name in names] == names
 
 
 def test_a_result_has_the_output_columns_and_y():
