@@ -66,6 +66,15 @@ ShareOfArray = Annotated[
     str | None,
     Option("--shard", metavar="I/N", help="Do only the I-th of N shares, as one job of an array."),
 ]
+WaitForWorkers = Annotated[
+    float,
+    Option(
+        "--wait-for-workers",
+        envvar="AMORTILP_WAIT_FOR_WORKERS",
+        metavar="SECONDS",
+        help="With --scheduler: give up once the cluster has had no worker for this long.",
+    ),
+]
 Quiet = Annotated[
     bool, Option("--quiet", "-q", help="Show no progress and no notes.", callback=hide_compiling)
 ]
@@ -155,10 +164,20 @@ def run_settings(
     overwrite: Overwrite = False,
     dry_run: DryRun = False,
     redo: Redo = False,
+    wait_for_workers: WaitForWorkers = RunSettings.wait_for_workers,
 ) -> RunSettings:
     share = None if shard is None else Share.parse(shard)
     return RunSettings(
-        workers, scheduler, share, cache or None, namespace, quiet, overwrite, dry_run, redo
+        workers,
+        scheduler,
+        share,
+        cache or None,
+        namespace,
+        quiet,
+        overwrite,
+        dry_run,
+        redo,
+        wait_for_workers,
     )
 
 

@@ -1,9 +1,8 @@
 """Running a function over the classes of a cache, in this process or spread over Dask."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from amortilp.cache.stores.address import Address, check_namespace, parse_address
@@ -15,11 +14,11 @@ if TYPE_CHECKING:
     from amortilp.cache.stores.store import Store
 
 Counts = TypeVar("Counts", bound=Tally)
+Calls = list[tuple[Any, ...]]
 
 _SECONDS_A_TASK = 0.25
 _SECONDS_A_CLASS = 0.002
 _SECONDS_WORTH_WORKERS = 10.0
-_TASKS_IN_FLIGHT = 1000
 
 
 @dataclass(frozen=True)
@@ -68,36 +67,27 @@ class ClassJob(Generic[Counts]):
         workers = min(where.workers or (1 if brief else allotted_cpus()), len(tasks))
         if where.scheduler is None and workers <= 1:
             return sum(map(self.run_task, tasks), self.nothing)
-        return sum(self._on_dask(tasks, workers, where.scheduler), self.nothing)
+        return self._on_dask(tasks, workers, where)
 
-    def run_task(self, calls: Sequence[tuple[Any, ...]]) -> Counts:
+    def run_task(self, calls: Calls) -> Counts:
         with self.cache.open() as store:
             return sum((self.function(store, *call) for call in calls), self.nothing)
 
-    def _on_dask(
-        self, tasks: Sequence[Sequence[tuple[Any, ...]]], workers: int, scheduler: str | None
-    ) -> Iterator[Counts]:
-        from distributed import KilledWorker, as_completed
-
+    def _on_dask(self, tasks: list[Calls], workers: int, where: RunSettings) -> Counts:
         from amortilp_jobs.runner.cluster import connect
+        from amortilp_jobs.runner.mapping import map_on_dask
         from amortilp_jobs.runner.sharing import check_cache_shared
 
-        with connect(workers, scheduler) as client:
-            if scheduler is not None:
+        with connect(workers, where.scheduler) as client:
+            if where.scheduler is not None:
                 check_cache_shared(client, self.cache.address, self.cache.namespace)
-            # A priority, so that on a cluster busy with a long job these do not wait for its end.
-            futures = (client.submit(self.run_task, task, pure=False, priority=1) for task in tasks)
-            running = as_completed(list(islice(futures, _TASKS_IN_FLIGHT)), loop=client.loop)
-            for future in running:
-                try:
-                    yield future.result()
-                except KilledWorker:
-                    raise CacheError(
-                        f"workers keep dying on a class of {self.cache}, perhaps for lack of "
-                        "memory. The cache is whole: try again with a smaller --sample"
-                    ) from None
-                future.release()
-                running.update(list(islice(futures, 1)))
+            counts = map_on_dask(client, where, self.run_task, tasks)
+        if len(counts) < len(tasks):
+            raise CacheError(
+                f"workers keep dying on a class of {self.cache}, perhaps for lack of "
+                "memory. The cache is whole: try again with a smaller --sample"
+            )
+        return sum(counts, self.nothing)
 
 
 def _grouped(seconds: Mapping[str, float]) -> Iterator[list[str]]:

@@ -13,7 +13,7 @@ from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.errors import AmortilpError, InputError
 from amortilp_jobs import terminal
 from amortilp_jobs.cache.by_class import ClassJob, NamedCache
-from amortilp_jobs.options import Cache, Json, Namespace, Scheduler, Workers
+from amortilp_jobs.options import Cache, Json, Namespace, Scheduler, WaitForWorkers, Workers
 from amortilp_jobs.runner.settings import RunSettings
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def prune(
     ] = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    wait_for_workers: WaitForWorkers = RunSettings.wait_for_workers,
     as_json: Json = False,
 ) -> None:
     """Shrink a cache: sample each class and drop the entries that others already prove.
@@ -50,7 +51,7 @@ def prune(
 
     named = NamedCache.of(cache, namespace)
     options = PruneOptions(sample, sample_per, seed, dry_run)
-    where = RunSettings(workers, scheduler)
+    where = RunSettings(workers, scheduler, wait_for_workers=wait_for_workers)
     interval = None if every is None else parse_interval(every)
 
     def prune_once() -> None:

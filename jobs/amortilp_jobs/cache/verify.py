@@ -14,7 +14,16 @@ from amortilp.cache.stores.address import DEFAULT_NAMESPACE
 from amortilp.engine.options import Options
 from amortilp_jobs import terminal
 from amortilp_jobs.cache.by_class import ClassJob, NamedCache
-from amortilp_jobs.options import Cache, Json, Namespace, Scheduler, Solver, TimeLimit, Workers
+from amortilp_jobs.options import (
+    Cache,
+    Json,
+    Namespace,
+    Scheduler,
+    Solver,
+    TimeLimit,
+    WaitForWorkers,
+    Workers,
+)
 from amortilp_jobs.runner.settings import RunSettings
 
 if TYPE_CHECKING:
@@ -45,6 +54,7 @@ def verify(
     time_limit: TimeLimit = None,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    wait_for_workers: WaitForWorkers = RunSettings.wait_for_workers,
     as_json: Json = False,
 ) -> None:
     """Check every entry's checksum and feasibility, and a sample's solutions and margins.
@@ -57,7 +67,10 @@ def verify(
     from amortilp.cache.upkeep.verification import Verified, VerifyOptions, verify_class
     from amortilp.solvers import check_solver
 
-    named, where = NamedCache.of(cache, namespace), RunSettings(workers, scheduler)
+    named, where = (
+        NamedCache.of(cache, namespace),
+        RunSettings(workers, scheduler, wait_for_workers=wait_for_workers),
+    )
     check_solver(Options(solver=solver, time_limit=time_limit).solver)
     seed = secrets.randbits(32) if seed is None else seed
     options = VerifyOptions(solver, time_limit, seed, drop)

@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import signal
 import tempfile
 import warnings
@@ -42,6 +43,12 @@ _LOCAL_CONFIG = {
     "distributed.scheduler.worker-ttl": None,
     "logging": dict.fromkeys(_NOISY_LOGGERS, "critical"),
 }
+# The image demands TLS, for the clusters that it joins. Local workers talk on loopback only.
+_WITHOUT_TLS = {
+    "distributed.comm.require-encryption": False,
+    "distributed.comm.default-scheme": "tcp",
+    "distributed.comm.tls.ca-file": None,
+}
 
 
 @contextmanager
@@ -73,8 +80,11 @@ def _quiet() -> Iterator[None]:
 def _local(workers: int) -> Iterator[Client]:
     with ExitStack() as stack:
         # Everything temporary that a worker or its solver writes goes here, and so goes away.
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="amortilp-"))
+        folder = tempfile.TemporaryDirectory(prefix="amortilp-", ignore_cleanup_errors=True)
+        scratch = stack.enter_context(folder)
         stack.enter_context(dask.config.set({**_LOCAL_CONFIG, "temporary-directory": scratch}))
+        if not _has_certificates():
+            stack.enter_context(dask.config.set(_WITHOUT_TLS))
         with signals.deferred(), _children_deaf_to_ctrl_c():
             cluster = LocalCluster(
                 n_workers=workers,
@@ -93,12 +103,22 @@ def _local(workers: int) -> Iterator[Client]:
         yield client
 
 
+def _has_certificates() -> bool:
+    """Dask's configuration gives each as a path, or as its lines of text."""
+    names = ("ca-file", "scheduler.cert", "worker.cert", "client.cert")
+    given = [dask.config.get(f"distributed.comm.tls.{name}", None) or "" for name in names]
+    return all("\n" in each or os.access(each, os.R_OK) for each in given)
+
+
 @contextmanager
 def _children_deaf_to_ctrl_c() -> Iterator[None]:
     """A terminal signals every process of a job. Only the driver should act on it.
 
     The cluster's thread inherits this mask, and through it every worker that it ever starts.
     """
+    if not hasattr(signal, "pthread_sigmask"):  # On Windows they stop, along with the driver.
+        yield
+        return
     resource_tracker.ensure_running()  # Starting it later would undo the mask.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
@@ -132,9 +152,11 @@ def _remote(scheduler: str) -> Iterator[Client]:
             warnings.simplefilter("ignore", VersionMismatchWarning)
             client = Client(**where, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
+        advice = "check the address, and that `dask scheduler` is running there"
+        if isinstance(error, FileNotFoundError):
+            advice = f"provide the certificate {dask.config.get('distributed.comm.tls.ca-file')}"
         raise InputError(
-            redact(f"cannot connect to the Dask scheduler at {scheduler}: {error}")
-            + "; check the address, and that `dask scheduler` is running there"
+            redact(f"cannot connect to the Dask scheduler at {scheduler}: {error}; {advice}")
         ) from None
     with client:
         _check_versions(client)

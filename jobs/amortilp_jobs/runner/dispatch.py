@@ -5,7 +5,6 @@ import os
 import pickle
 import queue
 import socket
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -22,17 +21,12 @@ from amortilp_jobs.runner import signals
 from amortilp_jobs.runner.agenda import Assignment
 from amortilp_jobs.runner.cluster import connect
 from amortilp_jobs.runner.session import Recipe, Reply, explain
+from amortilp_jobs.runner.settings import RunSettings
 from amortilp_jobs.runner.sharing import check_cache_shared, first_fault, marked
 from amortilp_jobs.runner.tracker import Tracker
 from amortilp_jobs.runner.worker import BUNDLE_SECONDS, Order, end_run, run_bundle, unfit
+from amortilp_jobs.runner.workforce import LOST, POLL_SECONDS, ROUNDS, NoWorkers, Workforce
 
-CALLS_A_THREAD = (2, 1, 0)
-"""How many calls are out for each worker thread, in each round. A worker's death fails all that
-it was given, so those chunks are tried again singly, and at last with no other running."""
-
-POLL_SECONDS = 1.0
-RESTART_SECONDS = 120.0
-LOST = "the connection to the Dask scheduler was lost; when it is back, run the job again"
 KILLER = (
     "its worker died each time that it was tried; the usual cause is too little memory, "
     "so give workers more, or use fewer"
@@ -43,9 +37,10 @@ log = logging.getLogger("amortilp")
 
 @contextmanager
 def on_dask(
-    recipe: Recipe, workers: int, scheduler: str | None
+    recipe: Recipe, workers: int, settings: RunSettings
 ) -> Iterator[Callable[[list[Assignment], Tracker], None]]:
     """Start or join a cluster, refuse one that cannot do the job, and give the way to run it."""
+    scheduler = settings.scheduler
     with ExitStack() as stack:
         client = stack.enter_context(connect(workers, scheduler))
         mark = stack.enter_context(marked(recipe.out)) if scheduler else None
@@ -56,32 +51,36 @@ def on_dask(
                 check_cache_shared(client, recipe.cache, recipe.namespace)
             if fault := first_fault(client, unfit, order):
                 raise InputError(fault)
-        yield lambda chunks, tracker: _Dispatch(client, order, tracker).run(chunks)
+        workforce = Workforce(client, settings)
+        yield lambda chunks, tracker: _Dispatch(client, workforce, order, tracker).run(chunks)
 
 
 class _Dispatch:
-    def __init__(self, client: Client, order: Order, tracker: Tracker) -> None:
+    def __init__(
+        self, client: Client, workforce: Workforce, order: Order, tracker: Tracker
+    ) -> None:
         self._client, self._order, self._tracker = client, order, tracker
         self._out: dict[Future, list[Assignment]] = {}
         self._waiting: deque[Assignment] = deque()
         self._bundle_size = 1
         self._back: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        self._threads = 0
-        self._counted_at = -POLL_SECONDS
-        self._empty_since: float | None = None
+        self._workforce = workforce
 
     def run(self, assignments: list[Assignment]) -> None:
         self._client.subscribe_topic(self._order.run, self._on_event)
         try:
-            for calls_a_thread in CALLS_A_THREAD:
+            for calls_a_thread in ROUNDS:
                 assignments = self._round(assignments, calls_a_thread)
             for assignment in assignments:
                 self._tracker.record(assignment, Reply(assignment.part, error=KILLER))
             with suppress(OSError):
                 self._client.run(end_run, self._order.run, on_error="ignore")
+        except NoWorkers as error:
+            self._tracker.stopped_by = str(error)
         except (OSError, CancelledError):
             self._tracker.stopped_by = self._tracker.stopped_by or LOST
         finally:
+            self._tracker.workers = max(self._tracker.workers, self._workforce.most_workers)
             for future in self._out:
                 future.release()
 
@@ -89,8 +88,8 @@ class _Dispatch:
         """Run the chunks, and return those whose worker died."""
         self._waiting, orphans = deque(assignments), []
         while (self._waiting or self._out) and not self._tracker.stopped_by:
-            self._count_threads()
-            room = max(1, calls_a_thread * self._threads)
+            self._workforce.count()
+            room = self._workforce.room(calls_a_thread)
             while self._waiting and len(self._out) < room:
                 # Bundles shrink towards the end, so that the workers finish together.
                 most = len(self._waiting) // room if calls_a_thread > 1 else 1
@@ -138,25 +137,6 @@ class _Dispatch:
             return [Reply(bundle[0].part, error=redact(cause), fatal=True)]
         finally:
             future.release()  # Or Dask would run it again whenever its worker dies.
-
-    def _count_threads(self) -> None:
-        now = time.monotonic()
-        if now - self._counted_at < POLL_SECONDS:
-            return
-        if self._client.status != "running":
-            raise ConnectionError
-        threads = self._client.nthreads()
-        self._threads, self._counted_at = sum(threads.values()), now
-        self._tracker.workers = max(self._tracker.workers, len(threads))
-        is_local = self._order.mark is None
-        if threads:
-            self._empty_since = None
-        elif self._empty_since is None:
-            self._empty_since = now
-            if not is_local:
-                terminal.say("The cluster has no workers. Waiting for one to join.")
-        elif is_local and now - self._empty_since > RESTART_SECONDS:
-            self._tracker.stopped_by = "every worker died, and none could be started again"
 
     def _on_event(self, event: tuple[float, dict[str, Any]]) -> None:
         _, message = event

@@ -152,7 +152,7 @@ def _executor(recipe: Recipe, settings: RunSettings, parts: int, pending: int) -
         return
     from amortilp_jobs.runner.dispatch import on_dask
 
-    with on_dask(recipe, min(workers, pending), settings.scheduler) as execute:
+    with on_dask(recipe, min(workers, pending), settings) as execute:
         yield execute
 
 

@@ -42,8 +42,13 @@ class RunSettings:
     overwrite: bool = False
     dry_run: bool = False
     redo: bool = False
+    wait_for_workers: float = 3600.0
 
     def __post_init__(self) -> None:
+        if not self.wait_for_workers >= 0:
+            raise InputError(
+                f"--wait-for-workers takes seconds or inf, not {self.wait_for_workers}"
+            )
         if self.workers is not None and self.scheduler is not None:
             raise InputError("give --workers or --scheduler, not both: a cluster has its workers")
         if self.workers is not None and self.workers < 1:

@@ -28,8 +28,10 @@ def raising() -> Iterator[None]:
     """Within this block, a signal to stop raises `Interrupted` in the main thread."""
     global _received, _raised_at
     stops = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
-        stops.append(signal.SIGHUP)
+    # Windows has SIGBREAK in place of SIGHUP, and nohup asks that SIGHUP be ignored.
+    for name in {"SIGHUP", "SIGBREAK"} & vars(signal).keys():
+        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            stops.append(getattr(signal, name))
     handlers = {stop: signal.signal(stop, _handle) for stop in stops}
     hook, sys.unraisablehook = sys.unraisablehook, _raise_again
     try:
