@@ -3,6 +3,8 @@
 #   export DATA=/folder/with/the/corpus RUN_AS=$(id -u):$(id -g)
 #   docker compose --file deploy/compose.yaml up --build --detach --scale worker=8
 #   docker compose --file deploy/compose.yaml run --rm solve /data/corpus /data/out
+# For raw text, also export TARGET=text before `up`, and then:
+#   docker compose --file deploy/compose.yaml run --rm annotate /data/text /data/out --task srl
 name: amortilp
 
 x-amortilp: &amortilp
@@ -33,14 +35,14 @@ services:
 
   scheduler:
     <<: *amortilp
-    build: {context: .., dockerfile: deploy/Dockerfile}
+    build: {context: .., dockerfile: deploy/Dockerfile, target: "${TARGET:-solve}"}
     command: dask scheduler --protocol tls --no-dashboard --dashboard-address 127.0.0.1:0
     restart: unless-stopped
 
   worker:
     <<: [*amortilp, *with-data]
     command: >-
-      dask worker tls://scheduler:8786 --nthreads 1 --memory-limit 2GB
+      dask worker tls://scheduler:8786 --nthreads 1 --memory-limit 2GiB
       --no-dashboard --dashboard-address 127.0.0.1:0
     deploy: {replicas: 2}
     depends_on: [scheduler]
@@ -54,13 +56,17 @@ services:
       redis: {condition: service_healthy}
     restart: unless-stopped
 
-  solve:
+  solve: &job
     <<: [*amortilp, *with-data]
     entrypoint: amortilp solve --scheduler tls://scheduler:8786
     profiles: [job]
     depends_on:
       redis: {condition: service_healthy}
       scheduler: {condition: service_started}
+
+  annotate:
+    <<: *job
+    entrypoint: amortilp annotate --scheduler tls://scheduler:8786
 
 secrets:
   dask: {file: secrets/dask.pem}

@@ -13,13 +13,9 @@ spec:
       containers:
         - name: driver
           image: &image amortilp:0.2.0
-          args:
-            - amortilp
-            - solve
-            - s3://BUCKET/corpus
-            - s3://BUCKET/out
-            - --scheduler
-            - &scheduler tls://solve-scheduler:8786
+          args: [amortilp, solve, "s3://BUCKET/corpus", "s3://BUCKET/out", --scheduler, "tls://solve-scheduler:8786"]
+          # Or, in an image that was built with `--target text`:
+          # args: [amortilp, annotate, "s3://BUCKET/text", "s3://BUCKET/out", --task, srl, --scheduler, "tls://solve-scheduler:8786"]
           env:
             # The operator starts the driver without waiting for the scheduler.
             - {name: DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT, value: 10m}
@@ -65,10 +61,11 @@ spec:
           containers:
             - name: worker
               image: *image
-              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --no-dashboard, --dashboard-address, "127.0.0.1:0"]
+              # --memory-limit repeats the limit below. Dask would divide it by the node's cores.
+              args: [dask, worker, --name, $(DASK_WORKER_NAME), --nthreads, "1", --memory-limit, 2GiB, --no-dashboard, --dashboard-address, "127.0.0.1:0"]
               env:
                 # In place of the operator's own, which is not TLS.
-                - {name: DASK_SCHEDULER_ADDRESS, value: *scheduler}
+                - {name: DASK_SCHEDULER_ADDRESS, value: "tls://solve-scheduler:8786"}
               envFrom: *environment
               resources:
                 requests: {cpu: "1", memory: 2Gi}

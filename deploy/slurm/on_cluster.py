@@ -2,8 +2,10 @@
 
     deploy/make-secrets.sh
     python deploy/slurm/on_cluster.py --jobs 8 --queue normal -- solve CORPUS OUT
+    python deploy/slurm/on_cluster.py --jobs 8 -- annotate TEXT OUT --task srl
 
-The scheduler runs here for as long as the command does. Every node must see the certificate.
+The scheduler runs here for as long as the command does, and a job that ends, as at its wall time,
+is replaced. Every node must see the certificate.
 """
 
 import argparse
@@ -11,12 +13,25 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import dask
 import yaml
+from dask_jobqueue import SLURMCluster
+from distributed import SchedulerPlugin, Security
 
 DEPLOY = Path(__file__).resolve().parents[1]
+MOST_FAILURES = 3
+
+
+class SlurmError(Exception):
+    """No workers can be had."""
+
+
+class SlurmBusy(SlurmError):
+    """Slurm refused a command, as it does for a while when it is overloaded or restarting."""
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -28,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--account")
     parser.add_argument("--interface", help="the network that the nodes share, such as ib0")
     parser.add_argument("--certificate", type=Path, default=DEPLOY / "secrets" / "dask.pem")
+    parser.add_argument("--poll", type=float, default=30, help="seconds between looks at the queue")
     parser.add_argument("command", nargs="+", help="the arguments of amortilp, after --")
     arguments = parser.parse_args()
     if not arguments.certificate.is_file():
@@ -43,11 +59,75 @@ def configure_dask(certificate: Path) -> None:
     dask.config.update(dask.config.config, config)
 
 
+class Jobs(SchedulerPlugin):
+    """Keeps `count` worker jobs in Slurm's queue. dask-jobqueue never replaces one that ends."""
+
+    def __init__(self, cluster: Any, count: int) -> None:
+        self._count = count
+        self._script = cluster.job_script().replace("dummy-name", "${SLURM_JOB_ID}")
+        self._queued: set[str] = set()
+        self._joined: set[str] = set()
+        self._failures = 0
+        cluster.scheduler.add_plugin(self)
+
+    def add_worker(self, scheduler: Any, worker: str) -> None:
+        """The scheduler calls this. A worker's name starts with its job's id."""
+        self._joined.add(str(scheduler.workers[worker].name).partition("-")[0])
+
+    def replace_ended(self) -> None:
+        for job in sorted(self._ended()):
+            self._queued.remove(job)
+            self._failures = 0 if job in self._joined else self._failures + 1
+            if self._failures >= MOST_FAILURES * self._count:
+                raise SlurmError(
+                    f"{self._failures} Slurm jobs in a row ended before their workers joined: "
+                    f"see the log of job {job}, usually slurm-{job}.out"
+                )
+            print(f"Slurm job {job} has ended. Submitting another.", file=sys.stderr)
+        while len(self._queued) < self._count:
+            self._queued.add(slurm("sbatch", "--parsable", text=self._script).partition(";")[0])
+
+    def cancel(self) -> None:
+        if self._queued:
+            subprocess.run(["scancel", *self._queued], check=False)
+
+    def _ended(self) -> set[str]:
+        if not self._queued:
+            return set()
+        return self._queued - set(slurm("squeue", "--me", "--noheader", "--format=%i").split())
+
+
+def slurm(*command: str, text: str = "") -> str:
+    try:
+        done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise SlurmError(f"cannot run {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise SlurmBusy(f"{command[0]} failed: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+def supervise(driver: subprocess.Popen, jobs: Jobs, seconds: float) -> int:
+    """The driver's exit status. However the driver ends, its finished parts are kept."""
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, _: driver.send_signal(number))
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return driver.wait(seconds)
+            try:
+                jobs.replace_ended()
+            except SlurmBusy as error:
+                print(f"Warning: {error}", file=sys.stderr)
+    finally:
+        driver.terminate()
+
+
 def main() -> int:
     arguments = parse_arguments()
     configure_dask(arguments.certificate)
-    from dask_jobqueue import SLURMCluster
-    from distributed import Security
+    # A job may be queued for hours. Jobs that start and fail are noticed here.
+    os.environ.setdefault("AMORTILP_WAIT_FOR_WORKERS", str(12 * 3600))
 
     with SLURMCluster(
         cores=arguments.cores,
@@ -61,13 +141,17 @@ def main() -> int:
         scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
     ) as cluster:
-        cluster.scale(jobs=arguments.jobs)
+        jobs = Jobs(cluster, arguments.jobs)
         command = [sys.executable, "-m", "amortilp_jobs", *arguments.command]
-        with subprocess.Popen([*command, "--scheduler", cluster.scheduler_address]) as driver:
-            # The driver stops first and resumably. Leaving the block then cancels the Slurm jobs.
-            for stop in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(stop, lambda number, _: driver.send_signal(number))
-            return driver.wait()
+        try:
+            jobs.replace_ended()
+            with subprocess.Popen([*command, "--scheduler", cluster.scheduler_address]) as driver:
+                return supervise(driver, jobs, arguments.poll)
+        except SlurmError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            return 2
+        finally:
+            jobs.cancel()
 
 
 if __name__ == "__main__":

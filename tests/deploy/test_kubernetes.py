@@ -1,15 +1,18 @@
-"""A deployment on one machine, set up from the files in deploy/.
+"""The commands of the Kubernetes files, as processes on one machine with the image's settings.
 
-Redis, S3, `dask scheduler`, two `dask worker`s, the pruner and the driver are separate processes.
+Redis, `dask scheduler`, two `dask worker`s, the pruner and the driver are separate processes.
 """
 
 import json
+import logging
 import os
+import re
 import socket
 import ssl
 import subprocess
 import sys
 from contextlib import ExitStack
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -17,27 +20,29 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import s3fs
+import yaml
+from distributed.worker_memory import parse_memory_limit
 
 from cache_runs import AMORTILP, BY_THE_CACHE, check_answers, family_of, running, write_corpus
+from commands import started
 from servers import free_port, wait_until
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
-DASK = (sys.executable, "-m", "dask")
-LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+PROGRAMS = {"dask": (sys.executable, "-m", "dask"), "amortilp": AMORTILP}
+LOOPBACK = ("--host", "127.0.0.1")
 
 
-def s3_settings(endpoint):
-    return {
-        "AWS_ENDPOINT_URL": endpoint,
-        "FSSPEC_S3_ENDPOINT_URL": endpoint,
-        "AWS_ACCESS_KEY_ID": "test",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": os.devnull,
-        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-        "no_proxy": "127.0.0.1",
-    }
+def containers(file="solve.yaml"):
+    """The containers of a manifest, by name."""
+
+    def below(node):
+        if isinstance(node, dict):
+            yield from node.get("containers", [])
+            for value in node.values():
+                yield from below(value)
+
+    manifest = yaml.safe_load((DEPLOY / "kubernetes" / file).read_text())
+    return {container["name"]: container for container in below(manifest)}
 
 
 def dask_settings(secrets, folder):
@@ -62,70 +67,66 @@ def gets_an_answer(address, certificate=None):
 
 
 @pytest.fixture
-def deployment(tmp_path, start_redis, monkeypatch):
-    secrets, s3_port = tmp_path / "secrets", free_port()
+def deployment(tmp_path, start_redis, s3):
+    secrets, port = tmp_path / "secrets", free_port()
     subprocess.run([DEPLOY / "make-secrets.sh", secrets], check=True, capture_output=True)
     redis = start_redis("--include", secrets / "redis.conf")
     url = (secrets / "amortilp.env").read_text().strip().partition("=")[2]
-    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
-        monkeypatch.delenv(name)
-    endpoint = f"http://127.0.0.1:{s3_port}"
-    for name, value in s3_settings(endpoint).items():
-        monkeypatch.setenv(name, value)
     environment = os.environ | dask_settings(secrets, tmp_path)
     environment["AMORTILP_CACHE"] = url.replace("redis:6379", f"127.0.0.1:{redis.port}")
 
-    def start(name, *command):
-        return stack.enter_context(running(command, tmp_path / f"{name}.log", environment))
+    def start(name, container, *more):
+        def here(text):
+            text = text.replace("solve-scheduler:8786", f"127.0.0.1:{port}")
+            text = text.replace("BUCKET/out", f"bucket/{name}").replace("BUCKET", "bucket")
+            return text.replace("$(DASK_WORKER_NAME)", name)
+
+        program, *arguments = map(here, container["args"])
+        own = {each["name"]: here(each["value"]) for each in container.get("env", [])}
+        command = [*PROGRAMS[program], *arguments, *more]
+        return stack.enter_context(running(command, tmp_path / f"{name}.log", environment | own))
 
     def log(name):
         return (tmp_path / f"{name}.log").read_text()
 
     with ExitStack() as stack:
-        file = ("--scheduler-file", tmp_path / "scheduler.json")
-        start("s3", sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", s3_port)
-        dask = [
-            start("dask", *DASK, "scheduler", "--protocol", "tls", "--port", 0, *file, *LOOPBACK)
-        ]
-        for name in ("worker1", "worker2"):
-            dask.append(start(name, *DASK, "worker", "--nthreads", 1, *file, *LOOPBACK))
-        wait_until(lambda: "Running on" in log("s3"), "S3 is up")
+        dask = [start("dask", containers()["scheduler"], *LOOPBACK, "--port", port)]
+        dask += [start(name, containers()["worker"], *LOOPBACK) for name in ("worker1", "worker2")]
         wait_until(lambda: log("dask").count("Register worker") == 2, "both workers have joined")
         yield SimpleNamespace(
             start=start,
             log=log,
             dask=dask,
-            scheduler=json.loads(file[1].read_text())["address"],
+            scheduler=f"tls://127.0.0.1:{port}",
             password=url.partition("://:")[2].partition("@")[0],
-            s3=s3fs.S3FileSystem(endpoint_url=endpoint, skip_instance_cache=True),
+            s3=s3fs.S3FileSystem(),
         )
 
 
 def test_a_cluster_solves_from_s3_to_s3_beside_a_pruner(deployment, tmp_path):
     start, log, s3 = deployment.start, deployment.log, deployment.s3
     optima = write_corpus(tmp_path / "corpus", 1200)
-    s3.mkdir("bucket")
     s3.put(str(tmp_path / "corpus"), "bucket/corpus", recursive=True)
-    on_cluster = ("--scheduler", deployment.scheduler)
 
     def solve(name):
-        command = ["solve", "s3://bucket/corpus", f"s3://bucket/{name}", "--part-rows", 100]
-        assert start(name, *AMORTILP, *command, *BY_THE_CACHE, *on_cluster).wait(300) == 0, log(
-            name
-        )
+        driver = start(name, containers()["driver"], "--part-rows", 100, *BY_THE_CACHE)
+        assert driver.wait(300) == 0, log(name)
         s3.invalidate_cache()
         s3.get(f"bucket/{name}", str(tmp_path / name), recursive=True)
         check_answers(tmp_path / name, optima)
         return json.loads((tmp_path / name / "_report.json").read_text())
 
     def has_pruned():
-        rounds = map(json.loads, log("pruner").rpartition("\n")[0].splitlines())
+        rounds = map(json.loads, re.findall(r"^{.*}$", log("pruner"), re.MULTILINE))
         return any(each["redundant"] for each in rounds)
 
-    start("pruner", *AMORTILP, "prune", "--every", "0.5s", "--json", *on_cluster)
+    pruner = {"args": ["amortilp", "prune", "--scheduler", deployment.scheduler]}
+    start("pruner", pruner, "--every", "0.5s", "--json")
     cold = solve("cold")
     wait_until(has_pruned, "the pruner has removed something")
     warm = solve("warm")
+    assert start("cron", containers("prune.yaml")["prune"]).wait(300) == 0, log("cron")
+    assert "Memory: 2.00 GiB" in " ".join(log("worker1").split())
     assert cold["run"]["workers"] == 2 and cold["run"]["warnings"] == []
     assert warm["solver_instances"] < cold["solver_instances"] / 2
 
@@ -141,3 +142,22 @@ def test_a_cluster_solves_from_s3_to_s3_beside_a_pruner(deployment, tmp_path):
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
     assert gets_an_answer(deployment.scheduler, tmp_path / "secrets" / "dask.pem")
     assert not gets_an_answer(deployment.scheduler)
+
+
+def test_a_worker_is_told_its_memory_since_dask_would_divide_it_by_the_nodes_cores(monkeypatch):
+    monkeypatch.setattr("distributed.system.MEMORY_LIMIT", 2 << 30)
+    worker = containers()["worker"]
+    compose = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["worker"]
+    assert worker["resources"]["limits"]["memory"] == "2Gi"
+    for arguments in (worker["args"], compose["command"].split()):
+        given = dict(pairwise(arguments)).get("--memory-limit", "auto")
+        assert parse_memory_limit(given, 1, total_cores=16, logger=logging.getLogger()) == 2 << 30
+
+
+def test_the_image_runs_local_workers_without_a_certificate(tmp_path):
+    optima = write_corpus(tmp_path / "corpus", 8)
+    command = ["solve", tmp_path / "corpus", tmp_path / "out", "--part-rows", 4]
+    env = dask_settings(tmp_path / "absent", tmp_path)
+    with started(tmp_path / "job", *AMORTILP, *command, "--workers", 2, env=env) as job:
+        assert job.finish().status == 0
+    check_answers(tmp_path / "out", optima)

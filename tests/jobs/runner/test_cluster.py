@@ -12,9 +12,19 @@ import pytest
 from distributed import Client
 
 from amortilp.cache.stores.address import parse_address
+from amortilp_jobs import terminal
+from amortilp_jobs.runner.session import Session
 from amortilp_jobs.runner.sharing import sqlite_fault
 from commands import AMORTILP, FaultyCbc, started
-from corpora import assert_refused, assert_solved, instances, report_of, run_here, write_corpus
+from corpora import (
+    assert_refused,
+    assert_solved,
+    instances,
+    report_of,
+    run_here,
+    solve_here,
+    write_corpus,
+)
 from servers import free_port, wait_until
 
 DASK = [sys.executable, "-m", "dask"]
@@ -132,12 +142,50 @@ def test_a_job_waits_for_workers_stops_on_a_signal_and_survives_its_scheduler(
     assert_solved(out, rows)
 
 
+def test_every_command_gives_up_on_a_cluster_that_stays_empty(tmp_path, capsys, cluster):
+    corpus, cache = tmp_path / "corpus", ("--cache", tmp_path / "cache.sqlite")
+    write_corpus(corpus, a=instances(9))
+    assert solve_here(capsys, corpus, tmp_path / "fill", *cache, "--scheme", "margin").status == 0
+    waiting = ("--scheduler", cluster.address, "--wait-for-workers", 0)
+    for status, command in [(1, ["solve", corpus, tmp_path / "out"]), (2, ["prune", *cache])]:
+        ended = run_here(capsys, *command, *waiting)
+        assert ended.status == status and "no worker joined the cluster in 0 seconds" in ended.text
+    assert_refused(run_here(capsys, "prune", *cache, "--wait-for-workers", "nan"), "seconds or inf")
+
+
+def test_workers_that_compile_make_one_line_between_them(tmp_path, capsys, monkeypatch):
+    # Compiling the real kernels anew would take half a minute.
+    (tmp_path / "cold.py").write_text(
+        "from amortilp import compiled\n"
+        "from amortilp_jobs.runner.session import Session\n"
+        "Session.run = lambda *given, run=Session.run: compiled.log.info('') or run(*given)\n"
+    )
+    monkeypatch.setattr(terminal.compiler_log, "disabled", False)
+    write_corpus(tmp_path / "corpus", **{name: instances(3, name) for name in "abcd"})
+    with dask.config.set({"distributed.worker.preload": [str(tmp_path / "cold.py")]}):
+        ended = run_here(capsys, "solve", tmp_path / "corpus", tmp_path / "out", "--workers", 2)
+    assert ended.stderr.count(terminal.COMPILING) == 1
+    assert report_of(tmp_path / "out")["run"]["warnings"] == []
+
+    run = Session.run
+    monkeypatch.setattr(
+        Session, "run", lambda *given: terminal.compiler_log.info("") or run(*given)
+    )
+    assert solve_here(capsys, tmp_path / "corpus", tmp_path / "1").stderr.count("Compiling") == 1
+    assert solve_here(capsys, tmp_path / "corpus", tmp_path / "2", "--quiet").stderr == ""
+
+
 def test_an_absent_scheduler_is_refused(tmp_path, capsys):
     write_corpus(tmp_path / "corpus", a=instances(3))
     command = ["solve", tmp_path / "corpus", tmp_path / "out", "--scheduler"]
     with dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
         assert_refused(run_here(capsys, *command, f"127.0.0.1:{free_port()}"), "cannot connect")
     assert_refused(run_here(capsys, *command, tmp_path / "absent.json"), "does not exist")
+    absent = str(tmp_path / "dask.pem")
+    with dask.config.set(
+        {f"distributed.comm.tls.{key}": absent for key in ("ca-file", "client.cert")}
+    ):
+        assert_refused(run_here(capsys, *command, f"tls://127.0.0.1:{free_port()}"), absent)
     assert not (tmp_path / "out").exists()
 
 
