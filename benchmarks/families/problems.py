@@ -30,9 +30,10 @@ def by_size(
 
 
 def chains(rng: Rng, count: int, unique_labels: int = 0) -> Instances:
-    """Label 5 to 30 words, with a score for each label and for each pair of neighbouring labels.
+    """Label 5 to 22 words, with a score for each label and for each pair of neighbouring labels.
 
-    Each of the first `unique_labels` may be used once in a sentence.
+    Each of the first `unique_labels` may be used once in a sentence. Longer sentences would be
+    past the size that the free licence of Gurobi allows.
     """
 
     def build(n_words: int) -> Structure:
@@ -48,7 +49,7 @@ def chains(rng: Rng, count: int, unique_labels: int = 0) -> Instances:
         return np.concatenate([labels, np.tile(transitions, n_words - 1)])
 
     transitions = rng.normal(size=N_LABELS**2)
-    return by_size(rng.integers(5, 31, count), build, score)
+    return by_size(rng.integers(5, 23, count), build, score)
 
 
 def clusterings(rng: Rng, count: int) -> Instances:
