@@ -9,7 +9,8 @@ from amortilp.model.activity import holds
 from amortilp.model.mps_lp.reader import read_instance
 from amortilp.model.structure import definition_of
 
-FILES = sorted((Path(__file__).parents[2] / "fixtures" / "mps-lp").glob("*.*p*"))
+FOLDER = Path(__file__).parents[2] / "fixtures" / "mps-lp"
+FILES = sorted(FOLDER.glob("*.*p*"))
 SCORES, CONSTANT = [-1.5, 9.5, 8.5, -4.5, 2.5, 20.5, 10.5], -7.25
 ROWS = [
     ([2, 1, 8, 5, 9, 4, 4], -np.inf, 17),
@@ -132,6 +133,14 @@ def test_long_names_with_spaces_as_cplex_writes_them():
         (MPS, "BOUNDS", "RANGE\n R cap 1\nBOUNDS", "line 12: RANGE is not a section"),
         (MPS, "BOUNDS", "RHS\n RHS two 1\nBOUNDS", "a second RHS section"),
         (MPS, "RHS\n", " a two 1\nRHS\n", "the column a comes a second time"),
+        (MPS, "ROWS", "OBJSENCE\n MAX\nROWS", "line 2: OBJSENCE is not a section"),
+        (MPS, "ROWS", "OBJSENSE\nROWS", "must be followed by MAX or MIN"),
+        (
+            (FOLDER / "ortools.mps").read_text(),
+            "ENDATA",
+            " FX BOUND see 0\nENDATA",
+            "column see is not defined",
+        ),
         (MPS, "L two", "L cap", "a second row is named cap"),
         (MPS, "L two", "LE two", "line 5 must hold a row's type"),
         (MPS, "ENDATA", "INDICATORS\n IF cap a 1\nENDATA", "indicator constraints"),

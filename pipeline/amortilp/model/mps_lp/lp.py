@@ -7,7 +7,7 @@ import numpy as np
 
 from amortilp.errors import InputError
 from amortilp.model.mps_lp.auxiliary import Program
-from amortilp.model.mps_lp.names import disguised, lists_unused_variables
+from amortilp.model.mps_lp.names import disguised, stated_variables
 
 _FLAGS = re.MULTILINE | re.IGNORECASE
 _COMMENT = re.compile(r"\\.*")
@@ -66,7 +66,7 @@ def check_bounded_names(text: str, program: Program) -> None:
     unused = program.n_rows_of_each() == 0
     fixing = ~domains.integer & ((domains.lower > 0) | (domains.upper < 1))
     suspects = np.flatnonzero(unused & fixing & (program.scores == 0))
-    if len(suspects) and not lists_unused_variables(text):
+    if len(suspects) and len({*domains.names} - {"Constant"}) > stated_variables(text):
         words = Counter(re.findall(r"[^\s+\-<>=:]+", _COMMENT.sub("", text)))
         for name in (domains.names[variable] for variable in suspects):
             if words[name] == 1:

@@ -8,12 +8,13 @@ import re
 from collections.abc import Callable
 
 from amortilp.errors import InputError
-from amortilp.model.mps_lp.names import disguised, lists_unused_variables
+from amortilp.model.mps_lp.names import disguised, stated_variables
 
 Splitter = Callable[[str, bool], list[str]]
 """A line's fields. The flag says that the first is a type, as in ROWS and BOUNDS."""
 
-_WITH_ARGUMENT = ("NAME", "OBJSENSE", "OBJSENS", "OBJNAME")
+_SETTINGS = ("OBJSENSE", "OBJSENS", "OBJNAME")
+_WITH_ARGUMENT = ("NAME", *_SETTINGS)
 _MORE_ROWS = ("LAZYCONS", "USERCUTS")
 _UNSUPPORTED = {
     **dict.fromkeys(("QUADOBJ", "QMATRIX", "QSECTION", "QCMATRIX", "CSECTION"), "quadratic terms"),
@@ -23,6 +24,7 @@ _UNSUPPORTED = {
     "PWLOBJ": "a piecewise-linear objective",
 }
 _SECTIONS = ("ROWS", "COLUMNS", "RHS", "RANGES", "BOUNDS", "ENDATA")
+_TYPED = ("ROWS", "BOUNDS", *_MORE_ROWS)
 _HEADINGS = {*_WITH_ARGUMENT, *_MORE_ROWS, *_UNSUPPORTED, *_SECTIONS}
 _BOUNDS_WITH_VALUE, _BOUNDS_WITHOUT = ("UP", "LO", "FX", "UI", "LI"), ("BV", "FR", "MI", "PL", "SC")
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d+)(?:[ed][-+]?\d+)?|inf(?:inity)?)", re.I | re.A)
@@ -106,17 +108,17 @@ class _Respelling:
         word = first.upper()
         if word in _HEADINGS and (not rest or self._takes_argument(word, line)):
             return self._heading(word, rest)
-        if not first or section in ("NAME", "ENDATA"):
+        if not first or section == "ENDATA":
             return None
         if section in _UNSUPPORTED:
             raise _Fault(f": the model has {_UNSUPPORTED[section]}; write linear rows instead")
-        if section in _WITH_ARGUMENT:
+        if section in _SETTINGS:
             return self._setting(section, [first, *rest])
-        if not section or not (rest or line[0].isspace()):
+        if section in ("", "NAME") or not (rest or line[0].isspace()):
             raise _Fault(f": {first[:40]} is not a section of MPS, such as ROWS or COLUMNS")
         if "'MARKER'" in rest:
             return self._marker(rest[-1])
-        fields = self._split(self._without_comment(line), section not in _SECTIONS[1:4])
+        fields = self._split(self._without_comment(line), section in _TYPED)
         if section == "COLUMNS":
             return self._column(fields)
         if section in ("RHS", "RANGES"):
@@ -138,11 +140,13 @@ class _Respelling:
     def _heading(self, word: str, argument: list[str]) -> str | None:
         if "ENDATA" in self._seen and word != "ENDATA":
             raise _Fault(f": {word} comes after ENDATA; keep one model in a file")
+        if self._section.startswith("OBJSENS") and not self._sense:
+            raise _Fault(": OBJSENSE must be followed by MAX or MIN")
         if word in self._seen and word not in (*_MORE_ROWS, "ENDATA"):
             raise _Fault(f": a second {word} section; join the two")
         self._section = word
         self._seen.add(word)
-        if argument and word in _WITH_ARGUMENT[1:]:
+        if argument and word in _SETTINGS:
             self._setting(word, argument)
         return word if word in _SECTIONS else None
 
@@ -198,13 +202,14 @@ class _Respelling:
         if len(rest) == 3 or (len(rest) == 2 and not (valued or bare)):
             self._check_set(rest.pop(0))
         name, values = rest[0], list(map(_number, rest[1:]))
-        if name not in self._columns and not lists_unused_variables(self._text):
+        if name not in self._columns and len(self._columns) >= stated_variables(self._text):
             raise _Fault(f": the column {name} is not defined in COLUMNS; check its spelling")
+        self._columns.setdefault(name, disguised(name))
         if kind == "BV" and name in self._fixed:  # As Gurobi writes a fixed binary variable.
             return None
         if kind == "FX" and float(values[0]) in (0, 1):
             self._fixed.add(name)
-        return " ".join(["", kind, "SET", disguised(name), *values])
+        return " ".join(["", kind, "SET", self._columns[name], *values])
 
     def _pairs(self, fields: list[str]) -> str:
         for name in fields[::2]:
