@@ -3,7 +3,6 @@ import pytest
 
 from amortilp import Structure
 from amortilp.proofs.diagram import is_order
-from amortilp.proofs.groups import find_groups
 from amortilp.search.orders import candidate_orders
 from diagram_cases import (
     chain,
@@ -16,8 +15,7 @@ from diagram_cases import (
 
 
 def orders_of(structure):
-    rows = class_of(structure).rows
-    return candidate_orders(structure.n_vars, rows, find_groups(structure.n_vars, rows))
+    return candidate_orders(structure.n_vars, class_of(structure).rows)
 
 
 def grid_path(side):
@@ -43,6 +41,7 @@ def test_every_candidate_names_each_variable_once():
         (chain(8, 6, pairs="and"), 2),
         (chain(12, 6, unique_labels=3), 8),
         (chain(10, 5, pairs="and", unique_labels=2), 8),
+        (chain(12, 6, unique_labels=2, at_least=1), 8),
         (grid_path(10), 1.1),
     ],
 )

@@ -73,12 +73,12 @@ def structure_of(n_vars, rows):
     return Structure(A, [row[0] for row in rows], [row[2] for row in rows])
 
 
-def chain(n_words, n_labels, *, pairs="sums", unique_labels=0):
+def chain(n_words, n_labels, *, pairs="sums", unique_labels=0, at_least=0):
     """Labels, then pairs of neighbours' labels, tied by `sums`, or each as an `and`."""
     y = np.arange(n_words * n_labels).reshape(n_words, n_labels)
     z = y.size + np.arange((n_words - 1) * n_labels**2).reshape(-1, n_labels, n_labels)
     rows = [(1, dict.fromkeys(word, 1), 1) for word in y]
-    rows += [(-np.inf, dict.fromkeys(y[:, label], 1), 1) for label in range(unique_labels)]
+    rows += [(at_least, dict.fromkeys(y[:, label], 1), 1) for label in range(unique_labels)]
     for word, a, b in np.ndindex(z.shape):
         left, right, pair = y[word, a], y[word + 1, b], z[word, a, b]
         if pairs == "and":

@@ -10,7 +10,6 @@ from amortilp.engine.prover import Prover
 from amortilp.model.rows import Rows
 from amortilp.proofs.diagram import Diagram
 from amortilp.proofs.diagram_compiler import MAX_WORK, compile_diagram
-from amortilp.proofs.groups import no_groups
 from amortilp.proofs.whole_rows import bracket
 from amortilp.search.orders import candidate_orders
 
@@ -89,12 +88,12 @@ class DiagramSource:
 
     @cached_property
     def _orders(self) -> list[Ints]:
-        equivalence_class, groups = self._prover.equivalence_class, self._prover.relaxation.groups
-        return candidate_orders(equivalence_class.n_vars, equivalence_class.rows, groups)
+        equivalence_class = self._prover.equivalence_class
+        return candidate_orders(equivalence_class.n_vars, equivalence_class.rows)
 
 
 @cache
 def _warm_up() -> None:
     """Have numba make the compiler's own code, which the first time takes longer than a claim."""
     rows = Rows(np.array([0, 2]), np.arange(2), np.ones(2), np.zeros(1), np.ones(1))
-    compile_diagram(2, bracket(rows), candidate_orders(2, rows, no_groups(2))[0])
+    compile_diagram(2, bracket(rows), candidate_orders(2, rows)[0])

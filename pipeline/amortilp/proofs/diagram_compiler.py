@@ -18,7 +18,7 @@ from amortilp.proofs.whole_rows import WholeRows
 MAX_WORK = 200_000_000
 """About a second. A state costs a unit for each of its words and each row that it updates."""
 
-MAX_STATES = 1 << 22
+MAX_STATES = 1 << 23
 MAX_NODES = 1 << 19
 _MAX_LEVEL_WORDS = 1 << 17
 _WORK_A_STATE = 4

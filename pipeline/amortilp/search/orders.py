@@ -13,7 +13,6 @@ import numpy as np
 from amortilp.arrays import Flags, Ints
 from amortilp.compiled import kernel
 from amortilp.model.rows import Rows
-from amortilp.proofs.groups import Groups
 
 _MOST_SHORTCUTS = 8
 _CLEARLY = 1.1
@@ -56,14 +55,14 @@ class _Ties(NamedTuple):
     by_equality: Flags
 
 
-def candidate_orders(n_vars: int, rows: Rows, groups: Groups) -> list[Ints]:
+def candidate_orders(n_vars: int, rows: Rows) -> list[Ints]:
     """The orders worth trying, the most promising first."""
-    unit_of = np.arange(n_vars)
-    unit_of[groups.members] = groups.members[groups.indptr[groups.group_of_member()]]
+    row_of_term = rows.row_of_term()
+    unit_of = _units(n_vars, rows, row_of_term)
     size = np.bincount(unit_of, minlength=n_vars)
     links = np.full(n_vars, _NONE), np.empty_like(rows.indices)
     binding = np.diff(rows.indptr) > 1
-    graph = _Graph(rows.indptr, unit_of[rows.indices], rows.row_of_term(), *links, size, binding)
+    graph = _Graph(rows.indptr, unit_of[rows.indices], row_of_term, *links, size, binding)
     _link_terms(graph)
 
     def span(order: Ints) -> int:
@@ -79,6 +78,23 @@ def candidate_orders(n_vars: int, rows: Rows, groups: Groups) -> list[Ints]:
     return [given, swept] if _CLEARLY * span(given) < span(swept) else [swept, given]
 
 
+def _units(n_vars: int, rows: Rows, row_of_term: Ints) -> Ints:
+    """Each variable's unit, named by its first member.
+
+    Of overlapping groups, the one that overlaps least is taken: a word's labels, and not "exactly
+    one verb in the sentence". The proofs take the largest, which would tear the words apart.
+    """
+    is_group = rows.upper == 1
+    is_group[row_of_term[rows.coefficients != 1]] = False
+    groups_of = np.bincount(rows.indices, is_group[row_of_term], n_vars)
+    overlap = np.bincount(row_of_term, groups_of[rows.indices], rows.n_rows)
+    groups = np.flatnonzero(is_group & (overlap > 0))
+    overlap = overlap[groups] / np.diff(rows.indptr)[groups]
+    unit_of = np.full(n_vars, _NONE)
+    _take_disjoint(rows, groups[np.lexsort((overlap, rows.lower[groups] < 1))], unit_of)
+    return np.where(unit_of == _NONE, np.arange(n_vars), unit_of)
+
+
 def _swept_order(rows: Rows, graph: _Graph, unit_of: Ints, most_shortcuts: int) -> Ints:
     n_vars = len(unit_of)
     sweep = _Sweep(*np.empty((3, n_vars), np.int64), np.empty(rows.n_rows, np.int64))
@@ -87,7 +103,7 @@ def _swept_order(rows: Rows, graph: _Graph, unit_of: Ints, most_shortcuts: int) 
     n_units, far = _sweep(graph, 1, sweep)
     # Each sweep starts where the last one ended, which is an end once the shortcuts are gone.
     for _ in range(most_shortcuts + 1):
-        sweep.queue[0] = sweep.queue[far]
+        _start_at_far_end(graph, sweep, far)
         n_units, far = _sweep(graph, 1, sweep)
         row = _find_shortcut(graph, sweep, n_units, *scratch) if most_shortcuts else _NONE
         if row == _NONE:
@@ -113,6 +129,16 @@ def _swept_order(rows: Rows, graph: _Graph, unit_of: Ints, most_shortcuts: int) 
         weight = np.bincount(rows.indices, np.abs(rows.coefficients), n_vars)[loose]
         place[loose] = -1 - weight.argsort(kind="stable").argsort()
     return place.argsort(kind="stable")
+
+
+@kernel
+def _take_disjoint(rows: Rows, groups: Ints, unit_of: Ints) -> None:
+    for row in groups:
+        start, end, is_free = rows.indptr[row], rows.indptr[row + 1], True
+        for term in range(start, end):
+            is_free &= unit_of[rows.indices[term]] == _NONE
+        for term in range(start, end if is_free else start):
+            unit_of[rows.indices[term]] = rows.indices[start]
 
 
 @kernel
