@@ -1,7 +1,7 @@
-"""The tables and the plot of docs/guides/learning.md.
+"""The tables and the plot on training in docs/how-it-works/measurements.md.
 
     python benchmarks/learning.py calls --relations CONLL04 --multilabel SCENE
-    python benchmarks/learning.py speed --relations CONLL04 --plot docs/learning.png
+    python benchmarks/learning.py speed --relations CONLL04 --plot learning.png
 
 `calls` counts, so it may run on a busy machine. `speed` needs a quiet one.
 """
