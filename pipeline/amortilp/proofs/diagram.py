@@ -36,7 +36,7 @@ class Diagram(NamedTuple):
         return self.order.nbytes + 3 * self.level.nbytes
 
     def same_as(self, other: "Diagram") -> bool:
-        return all(map(np.array_equal, self, other))
+        return self.root == other.root and all(map(np.array_equal, self[:4], other[:4]))
 
     def is_well_formed(self) -> bool:
         """Whether it is as described above, so that compiled code can walk it safely."""

@@ -89,15 +89,16 @@ def _units(n_vars: int, rows: Rows, row_of_term: Ints) -> Ints:
     groups_of = np.bincount(rows.indices, is_group[row_of_term], n_vars)
     overlap = np.bincount(row_of_term, groups_of[rows.indices], rows.n_rows)
     groups = np.flatnonzero(is_group & (overlap > 0))
-    overlap = overlap[groups] / np.diff(rows.indptr)[groups]
+    crowding = overlap[groups] / np.diff(rows.indptr)[groups]
     unit_of = np.full(n_vars, _NONE)
-    _take_disjoint(rows, groups[np.lexsort((overlap, rows.lower[groups] < 1))], unit_of)
+    _take_disjoint(rows, groups[np.lexsort((crowding, rows.lower[groups] < 1))], unit_of)
     return np.where(unit_of == _NONE, np.arange(n_vars), unit_of)
 
 
 def _swept_order(rows: Rows, graph: _Graph, unit_of: Ints, most_shortcuts: int) -> Ints:
     n_vars = len(unit_of)
-    sweep = _Sweep(*np.empty((3, n_vars), np.int64), np.empty(rows.n_rows, np.int64))
+    queue, depth, via = np.empty((3, n_vars), np.int64)
+    sweep = _Sweep(queue, depth, via, np.empty(rows.n_rows, np.int64))
     scratch = np.empty((2, n_vars + rows.n_rows), np.int64)
     sweep.queue[0] = graph.size.argmax()
     n_units, far = _sweep(graph, 1, sweep)

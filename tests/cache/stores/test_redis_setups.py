@@ -29,6 +29,11 @@ def exercise(url):
         assert store.constraints(CLASS.key) == CLASS.to_bytes()
         store.delete(store.class_keys())
         assert store.ends([CLASS.key]) == [None]
+        assert store.claim(CLASS.key, 60)
+        store.put_diagram(CLASS.key, b"diagram")
+        assert store.diagram(CLASS.key) == b"diagram"
+        store.delete_diagrams(store.diagram_keys())
+        assert store.diagram(CLASS.key) is None
 
 
 def refusal_of(url):
