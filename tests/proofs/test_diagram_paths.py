@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from amortilp.proofs.diagram_paths import best_solutions, choose_best
-from diagram_cases import diagram_of, exact_solutions, random_structure
+from amortilp.proofs.diagram_paths import best_solutions, choose_best, requiring
+from diagram_cases import diagram_of, exact_solutions, paths_of, random_structure
 
 
 def cases(seed, n_instances):
@@ -38,3 +38,12 @@ def test_the_k_best_are_distinct_solutions_and_best_first(k):
             best = best_solutions(diagram, row, k)
             assert [row[y].sum() for y in best] == ranked_values(solutions, row)[:k]
             assert len({tuple(np.flatnonzero(y)) for y in best} & solutions) == len(best)
+
+
+def test_requiring_variables_keeps_just_the_paths_that_select_them():
+    rng = np.random.default_rng(0)
+    for diagram, scores, solutions in cases(3, 1):
+        for how_many in range(3):
+            required = rng.integers(scores.shape[1], size=how_many)
+            meeting = [selected for selected in solutions if set(required) <= set(selected)]
+            assert sorted(paths_of(requiring(diagram, required))) == sorted(meeting)

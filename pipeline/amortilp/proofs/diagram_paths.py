@@ -8,7 +8,7 @@ A mask is −inf, which closes the 1-arcs of its variable.
 
 import numpy as np
 
-from amortilp.arrays import Flags, Floats, Ints
+from amortilp.arrays import Flags, Floats, Ints, offsets_of
 from amortilp.compiled import kernel, unsigned
 from amortilp.proofs.diagram import DEAD, DONE, Diagram
 from amortilp.proofs.tolerance import MAX_SCORE
@@ -34,6 +34,21 @@ def choose_best(diagram: Diagram, starts: Ints, scores: Floats, chosen: Flags) -
 def can_overflow(scores: Floats) -> bool:
     """Whether a path that uses no mask could still add up to −inf, and so be missed."""
     return bool(((scores < -MAX_SCORE) & (scores > -np.inf)).any())
+
+
+def requiring(diagram: Diagram, variables: Ints) -> Diagram:
+    """Only the paths that select these variables: no arc may set one to 0, or skip it."""
+    if not len(variables):
+        return diagram
+    order, level, low, high, root = diagram
+    required = np.zeros(len(order), np.bool_)
+    required[variables] = True
+    above = offsets_of(np.append(required[order], False))  # How many lie above each level.
+    return diagram._replace(
+        low=np.where(above[level[low]] > above[level], DEAD, low),
+        high=np.where(above[level[high]] > above[level + 1], DEAD, high),
+        root=DEAD if above[level[root]] else root,
+    )
 
 
 def best_solutions(diagram: Diagram, scores: Floats, k: int) -> Flags:

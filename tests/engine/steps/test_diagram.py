@@ -68,6 +68,24 @@ def test_answers_are_exact_under_masks(sense):
 
 
 @pytest.mark.usefixtures("high_stakes")
+@pytest.mark.parametrize("k", [1, 5])
+def test_the_k_best_meet_their_requirements(k):
+    rng = np.random.default_rng(k)
+    with Amortizer() as engine:
+        for _ in range(30):
+            problem = random_problem(rng)
+            scores = rng.normal(size=(6, problem.n_vars))
+            required = rng.integers(problem.n_vars, size=(6, 2)).tolist()
+            results = engine.solve_batch(problem.structure, scores, k=k, require=required)
+            for row, variables, result in zip(scores, required, results, strict=True):
+                meeting = problem.feasible[problem.feasible[:, variables].all(axis=1)]
+                ranked = [result, *result.alternatives] if result.status == "optimal" else []
+                expected = np.sort(meeting @ row)[::-1][:k]
+                assert [each.objective for each in ranked] == pytest.approx(expected)
+        assert engine.report()["by_source"]["diagram"] > 100
+
+
+@pytest.mark.usefixtures("high_stakes")
 def test_scores_whose_sum_overflows_are_not_called_infeasible():
     with Amortizer() as engine:
         scores = [[-1.0, -2.0, -3.0]] * 3 + [[-1e308] * 3]

@@ -1,4 +1,4 @@
-"""The k best paths of the class's diagram."""
+"""The k best paths of the class's diagram that select an instance's required variables."""
 
 import numpy as np
 
@@ -8,15 +8,13 @@ from amortilp.engine.rankings import Gathering
 from amortilp.engine.steps.diagram import DiagramPass
 from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
-from amortilp.proofs.diagram_paths import best_solutions, can_overflow
+from amortilp.proofs.diagram_paths import best_solutions, can_overflow, requiring
 
 _SECONDS_AN_INSTANCE = 3e-5
 """Roughly what ranking adds to a pass."""
 
 
 class RankingDiagram(Step):
-    """It ranks without the requirements, so its answer counts only if every solution meets them."""
-
     name, source, stage = DiagramPass.name, DiagramPass.source, Stage.AT_HAND
 
     @classmethod
@@ -25,22 +23,22 @@ class RankingDiagram(Step):
 
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
         passes = self.prover.own(DiagramPass)
-        if (
-            sheet.k == 1
-            or (diagram := passes.diagram_for(len(instances), _SECONDS_AN_INSTANCE)) is None
-        ):
+        diagram = passes.diagram_for(len(instances), _SECONDS_AN_INSTANCE)
+        if diagram is None:
             return instances
-        answered, found = np.zeros(len(instances), np.bool_), Gathering()
-        for position, instance in enumerate(instances.tolist()):
-            scores = sheet.view(instance)[0]
-            best = best_solutions(diagram, scores, sheet.k)
-            if len(best) < sheet.k and can_overflow(scores):
-                continue
-            if len(sheet.required) and not best[:, sheet.required_of(instance)].all():
-                continue
-            if not passes.confirms(np.arange(len(best)) * len(scores), best.ravel()):
-                break
-            answered[position] = True
+        ranked = {}
+        for instance in instances.tolist():
+            scores, required = sheet.view(instance)[0], sheet.required_of(instance)
+            best = best_solutions(requiring(diagram, required), scores, sheet.k)
+            if (len(best) == sheet.k or not can_overflow(scores)) and best[:, required].all():
+                ranked[instance] = best
+        if not ranked:
+            return instances
+        solutions = np.concatenate(list(ranked.values()))
+        if not passes.confirms(np.arange(len(solutions)) * len(diagram.order), solutions.ravel()):
+            return instances
+        found = Gathering()
+        for instance, best in ranked.items():
             found.add(instance, best)
         sheet.record(found.finish())
-        return instances[~answered]
+        return instances[~np.isin(instances, list(ranked))]
