@@ -275,7 +275,7 @@ def test_a_malformed_structure_is_refused(solve, corpus, out, fault, words):
     ("scores", "words"),
     [
         ({"type": 1, "size": 3, "indices": [0], "values": [1.0]}, "vector_to_array"),
-        ([[1.0], [2.0]], "flatten"),
+        ([["1"], ["2"]], "must hold a list of numbers"),
         ("[1, 2, 3]", "its type is string"),
         (1.5, "its type is double"),
     ],

@@ -99,6 +99,9 @@ class Suite:
     def _peers(self, batch: Batch, solved: np.ndarray) -> Iterator[Measurement]:
         if "peers" not in self.sections or len(solved) == 0:
             return
+        if any(definition_of(each).forest.n_arcs for each in batch.structures):
+            self.note("the peers are left out: they would not see the rows of trees and tours")
+            return
         shuffled = np.random.default_rng(self.seed).permutation(solved)
         self.note(method := "NumPy local best, then the warm loop")
         yield time_local_best(method, batch, shuffled, self.budget)

@@ -18,6 +18,7 @@ from amortilp_jobs.runner.settings import RunSettings
 if TYPE_CHECKING:
     from amortilp.corpus.layout import Columns
     from amortilp_jobs.runner.job import Job
+    from amortilp_jobs.solve.request import Request
 
 
 @option_groups(options=engine_options, settings=run_settings)
@@ -38,6 +39,17 @@ def solve(
             help="The most rows in a part: fewer suit hard instances.  [default: 10000 to 50000]",
         ),
     ] = None,
+    k: Annotated[
+        int,
+        Option("--k", metavar="K", help="Find the K best solutions of each instance, up to 1000."),
+    ] = 1,
+    require_column: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A column that lists the indices or names of the variables that must be 1.",
+        ),
+    ] = None,
 ) -> None:
     """Solve every instance of a corpus exactly.
 
@@ -46,16 +58,18 @@ def solve(
     """
     from amortilp.corpus.layout import Columns
     from amortilp_jobs.runner.run import run_command
+    from amortilp_jobs.solve.request import Request
 
     columns = Columns(id_column, structure_column, scores_column)
-    run_command(choose_job(corpus, columns, part_rows), out, options, settings)
+    job = choose_job(corpus, columns, part_rows, Request(k, require_column))
+    run_command(job, out, options, settings)
 
 
-def choose_job(corpus: str, columns: "Columns", part_rows: int | None) -> "Job":
+def choose_job(corpus: str, columns: "Columns", part_rows: int | None, request: "Request") -> "Job":
     from amortilp.files.location import Location
     from amortilp_jobs.solve.corpus_job import SolveJob
     from amortilp_jobs.solve.mps_job import MpsLpJob, mps_lp_files_in
 
     if mps_lp_files_in(Location.of(corpus)):
-        return MpsLpJob(Location.of(corpus))
-    return SolveJob(corpus, columns, part_rows)
+        return MpsLpJob(Location.of(corpus), request)
+    return SolveJob(corpus, columns, part_rows, request)

@@ -20,6 +20,7 @@ from amortilp.errors import InputError
 from amortilp.files.location import Location
 from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.job import PROBLEMS_KEPT, Chunk, Job, Plan, Workspace
+from amortilp_jobs.solve.request import Request
 
 
 class SolveJob(Job):
@@ -30,12 +31,14 @@ class SolveJob(Job):
         corpus: str | os.PathLike[str] | Location,
         columns: Columns | None = None,
         part_rows: int | None = None,
+        request: Request | None = None,
     ) -> None:
         if part_rows is not None and part_rows < 1:
             raise InputError(f"--part-rows must be at least 1, not {part_rows}")
         self.source = Location.of(corpus)
         self._columns = columns or Columns()
-        self._part_rows = part_rows
+        self._request = request or Request()
+        self._part_rows = part_rows or self._request.most_rows
         self._origins: dict[str, str] = {}
         self._structures_digest = ""
 
@@ -45,6 +48,7 @@ class SolveJob(Job):
 
     def plan(self, earlier: Earlier) -> Plan:
         found = survey(self.source, self._columns, self._part_rows)
+        self._request.check(found.shards)
         self._origins, self._structures_digest = found.origins, found.structures.digest()
         self._reader = InstanceReader(found.structures, self._columns)
         chunks = [chunk for shard in found.shards for chunk in _chunks_of(shard)]
@@ -53,8 +57,8 @@ class SolveJob(Job):
         settings = {"structures": self._structures_digest, "columns": vars(self._columns)}
         return Plan(
             chunks or [nothing],
-            output_schema(found.given),
-            settings,
+            output_schema(found.given, self._request.k),
+            settings | self._request.settings,
             lasting_settings={"structures": None},  # A part depends only on those that it names.
             unread={s.file.name: f"{s.file.location} {s.error}" for s in found.shards if s.unread},
         )
@@ -67,7 +71,7 @@ class SolveJob(Job):
         first_row, started = rows.start, time.perf_counter()
         for batch, arrays in self._reader.read(rows):
             workspace.counters.add_seconds("reading", time.perf_counter() - started)
-            answers = workspace.answer(batch, len(batch))
+            answers = workspace.answer(self._request.applied_to(batch, arrays), len(batch))
             with workspace.timed("writing"):
                 given = {new: arrays[old] for new, old in self._origins.items() if old in arrays}
                 records = output_batch(workspace.schema, given, batch, answers)

@@ -18,6 +18,7 @@ from amortilp.model.structure import Structure
 from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
 from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
+from amortilp_jobs.solve.request import Request
 
 if TYPE_CHECKING:
     from amortilp.model.mps_lp.reader import Instance
@@ -45,8 +46,11 @@ def mps_lp_files_in(source: Location) -> list[File]:
 class MpsLpJob(Job):
     kind, file_column = "solve", "id"
 
-    def __init__(self, source: Location) -> None:
+    def __init__(self, source: Location, request: Request | None = None) -> None:
         self.source = source
+        self._request = request or Request()
+        if self._request.require_column is not None:
+            raise InputError("--require-column is for Parquet: in an MPS or LP file, use a bound")
 
     def plan(self, earlier: Earlier) -> Plan:
         files = mps_lp_files_in(self.source)
@@ -57,7 +61,7 @@ class MpsLpJob(Job):
             for bundle in bundles(files, storable_name, _share, earlier.bundles)
         ]
         given = pa.schema([("id", pa.string()), ("structure", pa.string())])
-        return Plan(chunks, output_schema(given))
+        return Plan(chunks, output_schema(given, self._request.k), self._request.settings)
 
     def run(self, chunk: Chunk, workspace: Workspace) -> Iterator[pa.RecordBatch]:
         names = [storable_name(file) for file in chunk.files]
@@ -72,7 +76,7 @@ class MpsLpJob(Job):
                         raise  # As a row, it would be final.
                     errors[row] = str(error)
         batch, constants = _batch_of(instances, errors)
-        answers = workspace.answer(batch, chunk.size)
+        answers = workspace.answer(self._request.applied_to(batch, {}), chunk.size)
         for row, reason in sorted(answers.errors.items()):
             workspace.example(reason if row in errors else f"{names[row]}: {reason}")
         keys = [
@@ -81,6 +85,9 @@ class MpsLpJob(Job):
         ]
         given = {"id": pa.array(names, pa.string()), "structure": pa.array(keys, pa.string())}
         answers = replace(answers, objective=answers.objective + constants)
+        if (later := answers.alternatives) is not None:
+            objective = later.objective + constants.repeat(np.diff(later.starts))
+            answers = replace(answers, alternatives=replace(later, objective=objective))
         yield output_batch(workspace.schema, given, batch, answers)
 
 

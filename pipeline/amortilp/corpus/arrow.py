@@ -30,6 +30,11 @@ def is_list_of_numbers(kind: pa.DataType) -> bool:
     return pa.types.is_null(kind) or (is_list(kind) and is_number(kind.value_type))
 
 
+def is_array_of_numbers(kind: pa.DataType) -> bool:
+    """A list of numbers, or of such lists to any depth."""
+    return is_list_of_numbers(kind) or (is_list(kind) and is_array_of_numbers(kind.value_type))
+
+
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """One type for the several ways to store text or bytes."""
     if pa.types.is_dictionary(kind):
@@ -92,7 +97,7 @@ def is_permuted(kind: pa.DataType) -> bool:
 
 
 def to_ragged(array: pa.Array) -> tuple[Ints, pa.Array]:
-    """The offsets and values of any kind of list array, tensors in C order. A null row has none."""
+    """The offsets and values of any kind of list array, flattened in C order. Null has none."""
     kind, array = array.type, getattr(array, "storage", array)
     if array.null_count == len(array):
         return np.zeros(len(array) + 1, np.int64), pa.nulls(0)
@@ -101,7 +106,11 @@ def to_ragged(array: pa.Array) -> tuple[Ints, pa.Array]:
         order = tensor_order(kind.shape, kind.permutation)
         places = np.arange(0, len(values), len(order))[:, None] + order
         values = values.take(from_numbers(places.ravel()))
-    return offsets_of(to_ints(pc.list_value_length(array), null=0)), values
+    offsets = offsets_of(to_ints(pc.list_value_length(array), null=0))
+    if is_list(getattr(values.type, "storage_type", values.type)):
+        inner_offsets, values = to_ragged(values)
+        offsets = inner_offsets[offsets]
+    return offsets, values
 
 
 def from_numbers(values: NDArray[np.number], valid: Flags | None = None) -> pa.Array:

@@ -50,7 +50,7 @@ def shard_types(name: str, schema: pa.Schema, columns: Columns) -> Types:
             raise InputError(_missing(role, column, types))
         if role != "scores" and pa.types.is_nested(types.get(column, pa.null())):
             raise InputError(f"{column!r} must hold strings or integers, not {types[column]}")
-    if not arrow.is_list_of_numbers(types[columns.scores]):
+    if not arrow.is_array_of_numbers(types[columns.scores]):
         raise InputError(_not_scores(columns.scores, types[columns.scores]))
     if inline:
         check_constraint_types(types)
@@ -75,8 +75,6 @@ def _not_scores(column: str, kind: pa.DataType) -> str:
     message = f"{column!r} must hold a list of numbers on each row"
     if pa.types.is_struct(kind) and {"indices", "values"} <= {field.name for field in kind}:
         return f"{message}, not Spark ML vectors; convert them with pyspark's vector_to_array"
-    if arrow.is_list(kind) and arrow.is_list(kind.value_type):
-        return f"{message}, not a list of lists; flatten each row's scores"
     return f"{message}, but its type is {kind}"
 
 

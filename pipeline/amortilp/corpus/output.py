@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from amortilp.arrays import Flags, offsets_of
 from amortilp.corpus import arrow
-from amortilp.engine.batch import SOURCES, STATUSES, Answers, Batch
+from amortilp.engine.batch import SOURCES, STATUSES, Alternatives, Answers, Batch
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure
 
@@ -21,6 +21,8 @@ ANSWER_FIELDS = {
     "source": pa.string(),
     "error": pa.string(),
 }
+ALTERNATIVES = "amortilp_alternatives"
+_ALTERNATIVE = pa.struct({name: ANSWER_FIELDS[name] for name in ("selected", "objective")})
 _RESERVED_PREFIX = "amortilp_"
 
 _names: WeakKeyDictionary[Structure, pa.Array] = WeakKeyDictionary()
@@ -36,10 +38,11 @@ def passed_name(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def output_schema(given: pa.Schema) -> pa.Schema:
+def output_schema(given: pa.Schema, k: int = 1) -> pa.Schema:
     """`given` holds `id`, `structure` and then the columns that pass through."""
     fields = list(given)
-    return pa.schema([*fields[:2], *ANSWER_FIELDS.items(), *fields[2:]])
+    answers = ANSWER_FIELDS | ({ALTERNATIVES: pa.list_(_ALTERNATIVE)} if k > 1 else {})
+    return pa.schema([*fields[:2], *answers.items(), *fields[2:]])
 
 
 def output_batch(
@@ -58,6 +61,8 @@ def output_batch(
         "source": arrow.from_codes(SOURCES, answers.source),
         "error": arrow.from_sparse_texts(answers.errors, len(answers)),
     }
+    if answers.alternatives is not None:
+        columns[ALTERNATIVES] = _alternatives(answers.alternatives, solved)
     absent = pa.nulls(len(answers))
     arrays = [_as_field(columns.get(field.name, absent), field) for field in schema]
     return pa.RecordBatch.from_arrays(arrays, schema=schema)
@@ -71,6 +76,13 @@ def _as_field(array: pa.Array, field: pa.Field) -> pa.Array:
             f"its column {field.name!r} is {array.type}, with values that do not fit the "
             f"{field.type} that other shards need; give the column one type in all shards"
         ) from None
+
+
+def _alternatives(later: Alternatives, solved: Flags) -> pa.Array:
+    selected = arrow.from_ragged(later.offsets, arrow.from_numbers(later.selected.astype(np.int32)))
+    columns = [selected, arrow.from_numbers(later.objective)]
+    solutions = pa.StructArray.from_arrays(columns, fields=list(_ALTERNATIVE))
+    return arrow.from_ragged(later.starts, solutions, solved)
 
 
 def _selected_names(batch: Batch, answers: Answers, solved: Flags) -> pa.Array:

@@ -42,7 +42,7 @@ def flat_copy(given: Any) -> Floats | None:
     It is a copy, since a generator may fill the same buffer for its next row.
     """
     try:
-        array = _stacked(given)
+        array = _joined(given)
         if array.ndim and (holds_numbers(array) or array.dtype == object):
             return np.array(array, np.float64, order="C").ravel()
     except (TypeError, ValueError, OverflowError):
@@ -50,11 +50,11 @@ def flat_copy(given: Any) -> Floats | None:
     return None
 
 
-def _stacked(given: Any) -> np.ndarray:
+def _joined(given: Any) -> np.ndarray:
     """Nested Arrow lists reach NumPy as arrays of arrays, and tensors may come in a list."""
     nested = isinstance(given, list | tuple) or _element_type(given) == "object"
     if nested and hasattr(next(iter(given), None), "__len__"):
-        return np.stack([_stacked(part) for part in given])
+        return np.concatenate([_joined(part).ravel() for part in given])
     return as_array(given)
 
 

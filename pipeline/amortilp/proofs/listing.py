@@ -22,6 +22,9 @@ from amortilp.proofs.ordering import Keyed, bring_least, keyed, pop, push
 from amortilp.proofs.tolerance import MAX_SCORE
 
 GAVE_UP = -1
+_TRIES = 128
+"""It gives up after about this many assignments, and as many more for each that is feasible."""
+
 _EARLIER, _TURN, _OPTION = range(3)
 
 
@@ -48,8 +51,8 @@ class Listing(NamedTuple):
     leaders: Ints
 
 
-def listing_for(n_vars: int, groups: Groups, forest: Forest, most_tries: int) -> Listing:
-    n_groups, size = len(groups.indptr) - 1, 3 * most_tries + 1
+def listing_for(n_vars: int, groups: Groups, forest: Forest, k: int) -> Listing:
+    n_groups, size = len(groups.indptr) - 1, 3 * _TRIES * k + 1
     starts, in_order = groups.indptr + 2 * np.arange(n_groups + 1), np.empty(n_groups + 1, np.int64)
     assignments = np.empty((size, 3), np.int64), np.empty(size), keyed(size)
     y, leaders = np.empty(n_vars + 1, np.bool_), np.empty(forest.n_nodes, np.int64)
@@ -136,7 +139,7 @@ def _list(
         _toggle(room, this)
         if found == k:
             return found
-        if made + 3 > len(room.loss) or room.loss[this] > MAX_SCORE:
+        if made + 2 > 3 * _TRIES * (found + 1) or room.loss[this] > MAX_SCORE:
             return GAVE_UP
         earlier, turn, option = (
             changes[this, _EARLIER],

@@ -7,7 +7,9 @@ import numpy as np
 from amortilp.arrays import Flags, Ints
 from amortilp.engine.compiling import DiagramSource
 from amortilp.engine.prover import Prover
+from amortilp.engine.steps.listing import Listing
 from amortilp.engine.steps.local_best import LocalBest
+from amortilp.engine.steps.rivals import MaskRivals
 from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.proofs.diagram import MAX_VARIABLES, Diagram
@@ -15,6 +17,7 @@ from amortilp.proofs.diagram_paths import can_overflow, choose_best
 from amortilp.proofs.feasibility import all_hold
 
 _LEAST_INSTANCES = 3
+_EARLIER_STEPS = LocalBest.name, MaskRivals.name, Listing.name
 _MOSTLY = 0.5
 """Where local best leaves more than this share of the instances, it is no longer tried."""
 
@@ -75,7 +78,7 @@ class DiagramPass(Step):
         self._reached += n_instances
         if prover.ledger.answered + prover.waiting < _LEAST_INSTANCES:
             return False
-        measured = prover.ledger.price_without((LocalBest.name, self.name))
+        measured = prover.ledger.price_without((*_EARLIER_STEPS, self.name))
         saving = (measured or _GUESS_A_UNIT * prover.size) - _CHECK_A_UNIT * prover.size
         saving -= extra_seconds
         # Of the instances that wait, as many are expected to get this far as have so far.

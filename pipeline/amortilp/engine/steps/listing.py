@@ -9,31 +9,47 @@ from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.proofs.listing import GAVE_UP, list_each, listing_for
 
-_TRIES = 256
-_TRIES_A_SOLUTION = 64
+_FIRST_FAILURES = 4
+_PROBE_EVERY = 128
 _MOST_SELECTED = 1 << 22
 """Instances go in runs whose solutions select at most this many variables."""
 
 
 class Listing(Step):
+    """It is quick where few assignments break a row, and stands aside in a class where many do."""
+
     name, source, stage = "listing", "cases", Stage.AT_HAND
-    optional, least_seconds = True, 1e-6
+
+    def __init__(self, prover: Prover) -> None:
+        super().__init__(prover)
+        self._seen = self._listed = self._failed = 0
 
     @classmethod
     def suits(cls, prover: Prover) -> bool:
         return True
 
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
+        self._seen += len(instances)
+        each, left = sheet.k * len(self.prover.closed_form.groups.indptr), []
+        while len(instances) and (size := self._failures_allowed()) > 0:
+            size = min(size, _MOST_SELECTED // each + 1)
+            left.append(self._list(sheet, instances[:size], each))
+            instances = instances[size:]
+        return np.concatenate([*left, instances])
+
+    def _failures_allowed(self) -> int:
+        return _FIRST_FAILURES + self._seen // _PROBE_EVERY + self._listed - self._failed
+
+    def _list(self, sheet: Worksheet, instances: Ints, most_selected: int) -> Ints:
         form, k, own = self.prover.closed_form, sheet.k, self.prover.equivalence_class
-        room = listing_for(own.n_vars, form.groups, own.forest, _TRIES + _TRIES_A_SOLUTION * k)
-        each, left = k * len(form.groups.indptr), []
-        for start in range(0, len(instances), size := _MOST_SELECTED // each + 1):
-            run = instances[start : start + size]
-            counts, ends = np.empty_like(run), np.zeros(len(run) * k + 1, np.int64)
-            selected = np.empty(len(run) * each, np.int64)
-            given = run, sheet.offsets, sheet.scores, sheet.required
-            total = list_each(form, own.forest, room, k, *given, counts, ends, selected)
-            listed = counts != GAVE_UP
-            sheet.record(Found(run[listed], counts[listed], ends[: total + 1], selected))
-            left.append(run[~listed])
-        return np.concatenate(left)
+        room = listing_for(own.n_vars, form.groups, own.forest, k)
+        counts, ends = np.empty_like(instances), np.zeros(len(instances) * k + 1, np.int64)
+        selected = np.empty(len(instances) * most_selected, np.int64)
+        given = instances, sheet.offsets, sheet.scores, sheet.required
+        total = list_each(form, own.forest, room, k, *given, counts, ends, selected)
+        listed = counts != GAVE_UP
+        sheet.record(Found(instances[listed], counts[listed], ends[: total + 1], selected))
+        left = instances[~listed]
+        self._listed += len(instances) - len(left)
+        self._failed += len(left)
+        return left

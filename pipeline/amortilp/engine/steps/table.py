@@ -29,8 +29,8 @@ STEPS: tuple[type[Step], ...] = (
 
 RANKING_STEPS: tuple[type[Step], ...] = (
     MaskRivals,
-    RankingDiagram,
     Listing,
+    RankingDiagram,
     RankingSolver,
 )
 """These find the `k` best that meet an instance's requirements, and publish no entry."""
