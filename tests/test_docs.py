@@ -36,6 +36,11 @@ def test_the_tutorial(tmp_path, monkeypatch, capsys):
     assert follow("guides/tutorial.md", capsys, shell=True) == 3
 
 
+def test_the_recipes(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert follow("guides/recipes.md", capsys, shell=True) == 9
+
+
 def test_the_api_example(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     follow("reference/python-api.md", capsys, shell=False)

@@ -111,7 +111,7 @@ def test_trees_on_two_workers_and_redis_through_the_caches_upkeep(tmp_path, caps
 
     assert solve("out", redis_url, 2)["solver_instances"] > 0
     parts_of(tmp_path / "out")[0].unlink()
-    assert solve("out", redis_url, 1)["parts_kept"] == 3
+    assert solve("out", redis_url, 1)["run"]["parts_kept"] == 3
     copy, exported = tmp_path / "copy.sqlite", tmp_path / "entries.parquet"
     for command in (
         ("prune", "--cache", redis_url, "--workers", 1),
