@@ -19,7 +19,8 @@ import numpy as np
 from amortilp.cache.shared import open_cache
 from amortilp.engine.batch import Batch
 from amortilp.engine.engine import Engine
-from amortilp.engine.options import SOLVERS, Options
+from amortilp.engine.options import Options
+from amortilp.solvers.table import SOLVERS
 from amortilp_jobs.bench.instances import load, take, window
 
 SAMPLE = {"cbc": 1000, "highs": 10**9}

@@ -72,3 +72,11 @@ def s3(monkeypatch, no_waits):
 
     with s3_server(monkeypatch) as server:
         yield server
+
+
+@pytest.fixture
+def without_cases(monkeypatch):
+    """Every search for a proof by cases gives up at once, as it does on a hard instance."""
+    from amortilp.search import cases
+
+    monkeypatch.setattr(cases, "MAX_VARIABLES", -1)

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from amortilp.cache.stores.address import DEFAULT_NAMESPACE
-from amortilp.engine.options import PART_MISSES, SCHEMES, SOLVERS, Options
+from amortilp.engine.options import PART_MISSES, SCHEMES, Options
+from amortilp.solvers.table import SOLVERS
 from amortilp_jobs.runner.settings import RunSettings, Share
 from amortilp_jobs.terminal import hide_compiling
 

@@ -11,6 +11,13 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Codes = NDArray[np.int8]
 
+NO_INTS: Ints = np.zeros(0, np.int64)
+
+
+def record_of(**fields: type) -> np.dtype:
+    """The type of an array of one record, which is how kernels share numbers that change."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
+
 
 def offsets_of(lengths: ArrayLike) -> Ints:
     """Where each of several consecutive runs starts, and where the last one ends."""

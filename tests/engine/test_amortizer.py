@@ -90,7 +90,7 @@ def test_forbid_below_masks_and_leaves_the_callers_scores_alone():
     assert np.isfinite(scores).all()
 
 
-def test_an_infeasible_class_goes_to_the_solver_once():
+def test_an_infeasible_class_goes_to_the_solver_once(without_cases):
     engine = Amortizer(solver="highs")
     results = engine.solve_batch(Structure([[2, 2, 2]], 3, 3), np.eye(3))
     assert set(results.status) == {"infeasible"}
@@ -174,7 +174,7 @@ def test_exact_ties_need_no_solver():
     scores = np.random.default_rng(0).integers(0, 3, (30, 12)).astype(float)
     for row, result in zip(scores, Amortizer().solve_batch(problem.structure, scores), strict=True):
         problem.check(row, result)
-        assert result.source in ("local", "decomposed")
+        assert result.source in ("local", "decomposed", "diagram", "cases")
 
 
 def test_a_masked_score_is_missing():

@@ -38,7 +38,11 @@ def published(cache, problem):
 @pytest.mark.parametrize("decomposition", DECOMPOSITIONS)
 @pytest.mark.parametrize("scheme", ["auto", "margin", "theorem1", "none"])
 @pytest.mark.parametrize("solver", ["cbc", "highs"])
-def test_no_answer_is_wrong_and_no_margin_too_large(solver, scheme, decomposition, tmp_path):
+def test_no_answer_is_wrong_and_no_margin_too_large(
+    solver, scheme, decomposition, tmp_path, request
+):
+    if scheme == "auto" or decomposition == "whole":
+        request.getfixturevalue("without_cases")
     rng = np.random.default_rng(list(f"{solver} {scheme} {decomposition}".encode()))
     n_problems, n_instances = (30, 15) if solver == "highs" else (10, 5)
     problems = [random_problem(rng, rng.choice(["max", "min"])) for _ in range(n_problems)]
@@ -79,7 +83,7 @@ def test_a_later_engine_needs_no_solver_for_the_same_instances(scheme, tmp_path)
 
 
 @pytest.mark.usefixtures("without_diagrams")
-def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch):
+def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch, without_cases):
     monkeypatch.setattr(Ledger, "price", lambda self, step: None)
     monkeypatch.setattr(Ledger, "margins_pay", lambda self: True)
     rng, steps = np.random.default_rng(2), Counter()
@@ -99,7 +103,9 @@ def test_every_proof_of_auto_is_exact_where_the_lp_has_a_gap(monkeypatch):
 @pytest.mark.parametrize("epsilon", [0.01, 0.3, 10])
 @pytest.mark.parametrize("scheme", ["auto", "margin", "theorem1"])
 @pytest.mark.usefixtures("without_diagrams")
-def test_an_approximate_answer_keeps_its_bound_and_is_not_published(scheme, epsilon, tmp_path):
+def test_an_approximate_answer_keeps_its_bound_and_is_not_published(
+    scheme, epsilon, tmp_path, without_cases
+):
     rng, cache = np.random.default_rng(3), tmp_path / "cache.sqlite"
     knapsacks = [problem_of(8, [(-INF, dict(enumerate(rng.random(8))), 1.5)]) for _ in range(10)]
     with Amortizer(cache, scheme, "highs", epsilon=epsilon) as engine:

@@ -13,7 +13,7 @@ from amortilp.engine.ledger import Ledger
 from amortilp.engine.steps.table import RANKING_STEPS
 from amortilp.errors import SolverError
 from amortilp.model.structure import definition_of
-from amortilp.solvers.exact import ExactSolver
+from amortilp.solvers.checked import CheckedSolver
 from graphs import random_graph_problem
 from oracle import INF, random_problem, random_scores
 
@@ -120,14 +120,14 @@ def test_alternatives_are_whole_results():
 
 def test_a_ranking_that_is_cut_short_is_unsolved(monkeypatch):
     monkeypatch.setattr(engine_module, "RANKING_STEPS", RANKING_STEPS[-1:])
-    run = ExactSolver._run
+    run = CheckedSolver._run
 
     def failing(solver, *arguments):
         if solver.runs == 2:
             raise SolverError("it crashed")
         return run(solver, *arguments)
 
-    monkeypatch.setattr(ExactSolver, "_run", failing)
+    monkeypatch.setattr(CheckedSolver, "_run", failing)
     result = Amortizer(solver="highs").solve(ABC, [4, 2, 1], k=5)
     assert (result.status, result.error) == ("unsolved", "it crashed, after the best 2 of 5")
     assert [each.objective for each in (result, *result.alternatives)] == [6, 5]

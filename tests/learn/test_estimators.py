@@ -41,7 +41,7 @@ def test_the_clock_does_not_change_the_model(monkeypatch):
     ticks = itertools.accumulate(jumps.pareto(0.5) for _ in itertools.count())
     monkeypatch.setattr(context, "time", SimpleNamespace(perf_counter=ticks.__next__))
     erratic = StructuredSVM(epsilon="adaptive").fit(examples)
-    assert steady.report_["solver_instances"] > 0
+    assert len(steady.report_["by_step"]) > 2
     assert erratic.report_["by_step"] == steady.report_["by_step"]
     assert np.array_equal(erratic.coef_, steady.coef_)
 

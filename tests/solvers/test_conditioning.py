@@ -5,8 +5,7 @@ from amortilp.model.activity import holds
 from amortilp.model.structure import definition_of
 from amortilp.proofs.tightening import tighten
 from amortilp.solvers.conditioning import condition, with_interior
-from amortilp.solvers.enumeration import Enumeration
-from oracle import INF, Problem, random_problem
+from oracle import INF, Problem
 
 WEIGHTS = {
     "near multiples": lambda rng: 1e8 * rng.choice([-2, -1, 1, 1], 8) + rng.integers(-4, 5, 8),
@@ -22,8 +21,8 @@ def allowed_by_conditioned_rows(problem):
     model = condition(tighten(rows, np.ones(rows.n_rows, bool), np.ones(problem.n_vars, bool)))
     if model is None:
         return set()
-    allowed = {y.tobytes() for y in problem.points if holds(model.rows, y)}
-    loosened = with_interior(model.rows)
+    allowed = {y.tobytes() for y in problem.points if holds(model, y)}
+    loosened = with_interior(model)
     assert allowed == {y.tobytes() for y in problem.points if holds(loosened, y)}
     return allowed
 
@@ -41,13 +40,3 @@ def test_no_feasible_point_is_lost_and_plain_rows_gain_none(kind):
             allowed_by_conditioned_rows(problem),
         )
         assert feasible <= allowed if kind in ("many magnitudes", "huge") else feasible == allowed
-
-
-def test_enumeration_agrees_with_the_oracle():
-    rng = np.random.default_rng(0)
-    for _ in range(100):
-        problem = random_problem(rng)
-        scores, masked = rng.normal(size=problem.n_vars), rng.random(problem.n_vars) < 0.2
-        enumeration = Enumeration(definition_of(problem.structure).equivalence_class)
-        run = enumeration.maximize(scores, masked, [], None)
-        assert run.bound == pytest.approx(float(problem.optimum(np.where(masked, -INF, scores))))

@@ -5,17 +5,17 @@ import pytest
 
 from amortilp import Amortizer, Structure
 from amortilp.model.structure import definition_of
-from amortilp.solvers import exact, second_opinion
 from amortilp.solvers.backend import Run
 from amortilp.solvers.exact import ExactSolver
+from amortilp.solvers.highs import Highs
+from amortilp.solvers.outcome import margin_over
+from amortilp.solvers.table import SOLVERS
 from oracle import INF, Problem, problem_of, random_problem, random_scores
 
 
-@pytest.fixture(params=["cbc", "highs"])
-def solver(request, monkeypatch):
-    """Each solver as it is on large classes: enumeration would hide its faults on these."""
-    monkeypatch.setattr(second_opinion, "_CHEAP_TO_ENUMERATE", 0)
-    monkeypatch.setattr(second_opinion, "_POSSIBLE_TO_ENUMERATE", 0)
+@pytest.fixture(params=SOLVERS)
+def solver(request, without_cases):
+    """Each solver as it is on large classes: a proof by cases would hide its faults on these."""
     return request.param
 
 
@@ -32,7 +32,7 @@ def check_optimum_and_margin(problem, solver, scores):
     tolerance = problem.tolerance(scores)
     assert problem.loss(scores, outcome.y) <= tolerance / 10
     true_margin = min(problem.margin(scores, outcome.y), 1e290)
-    margin = solver.margin(scores, outcome.y)
+    margin = margin_over(outcome.value, solver.runner_up(scores, outcome.y).bound)
     assert true_margin - tolerance - 1e-9 * abs(true_margin) <= margin <= true_margin
 
 
@@ -96,7 +96,8 @@ def test_rows_that_mislead_solvers(solver, case):
     check_optimum_and_margin(problem, solver_for(problem, solver), scores)
 
 
-def test_infeasible_is_not_believed_where_the_lp_is_a_single_point(solver):
+@pytest.mark.parametrize("name", SOLVERS)
+def test_infeasible_is_not_believed_where_the_lp_is_a_single_point(name, request):
     # Three rows in base 64, a row a digit, with four variables for each carry between digits.
     digits = [[25, 30, 23, 24, -23], [27, 24, 25, 28, -25], [-29, 29, 26, 30, 29]]
     A, bits = np.zeros((9, 29)), 2.0 ** np.arange(4)
@@ -107,8 +108,14 @@ def test_infeasible_is_not_believed_where_the_lp_is_a_single_point(solver):
             A[row : row + 2, carry : carry + 4] = -64 * bits, bits
     upper = A[:, [2, 3, 8, 12, 16, 20, 24, 28]].sum(axis=1)
     structure = Structure(A, np.where(np.arange(9) // 3 == 1, upper, -INF), upper)
-    result = Amortizer(scheme="none", solver=solver).solve(structure, [9, 6, -5, -7, 2] + [0] * 24)
+    result = Amortizer(scheme="none", solver=name).solve(
+        structure, scores := [9, 6, -5, -7, 2] + [0] * 24
+    )
     assert (result.status, result.objective) == ("optimal", -12)
+    request.getfixturevalue("without_cases")
+    unproved = Amortizer(scheme="none", solver=name).solve(structure, scores)
+    assert unproved.objective == -12
+    assert unproved.status == "optimal" or "could not be confirmed" in unproved.error
 
 
 def test_large_weights_with_unit_differences(solver):
@@ -138,22 +145,15 @@ def test_a_time_limit_gives_unsolved_with_an_honest_bound_and_publishes_nothing(
             assert result.objective + result.loss_bound >= (weights @ planted).sum()
 
 
-class Scripted:
-    """A solver whose first runs give set answers, and whose later ones are real."""
-
-    build = "scripted"
-
-    def __init__(self, monkeypatch, answers):
-        self.answers, self.open_real = answers, exact.Seconded
-        monkeypatch.setattr(exact, "Seconded", self.open)
-
-    def open(self, *arguments):
-        self.real = self.open_real(*arguments)
-        return self
+def script(monkeypatch, answers):
+    """Make HiGHS's first runs give set answers. Its later ones are real."""
+    real = Highs.maximize
 
     def maximize(self, objective, *rest):
-        answer = self.answers.pop(0) if self.answers else None
-        return answer(objective) if answer else self.real.maximize(objective, *rest)
+        answer = answers.pop(0) if answers else None
+        return answer(objective) if answer else real(self, objective, *rest)
+
+    monkeypatch.setattr(Highs, "maximize", maximize)
 
 
 AT_MOST_TWO = problem_of(4, [(-INF, dict.fromkeys(range(4), 1), 2)])
@@ -166,21 +166,23 @@ def claims(*selected, finished=True):
 
 
 def test_an_infeasible_answer_from_a_solver_is_not_believed(monkeypatch):
-    Scripted(monkeypatch, [claims(0, 1, 2)])
+    script(monkeypatch, [claims(0, 1, 2)])
     assert (
         Amortizer(scheme="none", solver="highs").solve(AT_MOST_TWO.structure, SCORES).objective == 7
     )
 
 
-def test_a_second_solve_that_beats_the_first_corrects_it(monkeypatch, caplog):
-    Scripted(monkeypatch, [claims(2, 3)])
+def test_a_second_solve_that_beats_the_first_corrects_it(monkeypatch, caplog, without_cases):
+    script(monkeypatch, [claims(2, 3)])
     result = Amortizer(scheme="margin", solver="highs").solve(AT_MOST_TWO.structure, SCORES)
     assert result.selected == [0, 1]
     assert "a second solve beat" in caplog.text
 
 
-def test_a_second_solve_that_times_out_gives_its_bound_and_not_its_incumbent(monkeypatch):
-    Scripted(monkeypatch, [None, claims(2, 3, finished=False)])
+def test_a_second_solve_that_times_out_gives_its_bound_and_not_its_incumbent(
+    monkeypatch, without_cases
+):
+    script(monkeypatch, [None, claims(2, 3, finished=False)])
     solver = solver_for(AT_MOST_TWO, "highs")
     outcome, margin = solver.with_margin(SCORES, solver.solve(SCORES), solve=True)
     assert outcome.status == "optimal"

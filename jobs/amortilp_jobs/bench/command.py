@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from amortilp.engine.options import SOLVERS, Options
+from amortilp.engine.options import Options
 from amortilp.errors import InputError, check_choice
+from amortilp.solvers.table import SOLVERS
 from amortilp_jobs import terminal
 from amortilp_jobs.options import IdColumn, ScoresColumn, Solver, StructureColumn
 
@@ -39,7 +40,7 @@ def bench(
 ) -> None:
     """Time amortilp's schemes and other ways to solve a corpus, on one core."""
     from amortilp.corpus.layout import Columns
-    from amortilp.solvers import check_solver
+    from amortilp.solvers.table import check_solver
     from amortilp_jobs.bench.suite import Suite
     from amortilp_jobs.bench.table import table
 

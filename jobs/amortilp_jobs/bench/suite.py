@@ -15,8 +15,9 @@ import numpy as np
 import amortilp
 from amortilp.corpus.layout import Columns
 from amortilp.engine.batch import OPTIMAL, Answers, Batch
-from amortilp.engine.options import SOLVERS, Options
+from amortilp.engine.options import Options
 from amortilp.model.structure import definition_of
+from amortilp.solvers.table import SOLVERS
 from amortilp_jobs.bench import instances, peers
 from amortilp_jobs.bench.measurement import Measurement
 from amortilp_jobs.bench.peer_timing import time_local_best, time_peer

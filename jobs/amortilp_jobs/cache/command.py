@@ -105,7 +105,7 @@ def import_(
 ) -> None:
     """Add the entries of an exported file to a cache. One wrong entry refuses the whole file."""
     from amortilp.cache.upkeep.importing import ExportedFile
-    from amortilp.solvers import check_solver
+    from amortilp.solvers.table import check_solver
 
     named, source = NamedCache.of(cache, namespace), Location.of(file)
     check_solver(Options(solver=solver).solver)

@@ -65,7 +65,7 @@ def verify(
     from amortilp.cache.upkeep.diagrams import DiagramCounts, inspect_diagram
     from amortilp.cache.upkeep.scanning import class_sizes
     from amortilp.cache.upkeep.verification import Verified, VerifyOptions, verify_class
-    from amortilp.solvers import check_solver
+    from amortilp.solvers.table import check_solver
 
     named, where = (
         NamedCache.of(cache, namespace),

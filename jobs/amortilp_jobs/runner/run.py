@@ -138,7 +138,7 @@ def _work(
 @contextmanager
 def _executor(recipe: Recipe, settings: RunSettings, parts: int, pending: int) -> Iterator[Execute]:
     """Check the solver, the cache and the workers, and give the way to run chunks on them."""
-    from amortilp.solvers import check_solver
+    from amortilp.solvers.table import check_solver
 
     if settings.scheduler is None:
         check_solver(recipe.options.solver)

@@ -13,7 +13,7 @@ from distributed import get_worker
 import amortilp
 from amortilp.errors import SolverError
 from amortilp.files.location import Location
-from amortilp.solvers import check_solver
+from amortilp.solvers.table import check_solver
 from amortilp_jobs import terminal
 from amortilp_jobs.runner.agenda import Assignment
 from amortilp_jobs.runner.cluster import other_version

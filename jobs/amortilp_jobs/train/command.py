@@ -85,7 +85,7 @@ def train(
 ) -> None:
     """Train a model for a task, test it, and write it to the folder MODEL."""
     from amortilp.learn.repeatable import private_engine
-    from amortilp.solvers import check_solver
+    from amortilp.solvers.table import check_solver
     from amortilp.tasks.store import REPORT, as_json, check_destination
 
     training: Training = code_for("training", task)

@@ -39,6 +39,15 @@ class Index:
         """Its arrays, and an estimate for the Python objects beside them."""
         return self.entries.scores.nbytes + self.entries.selected.nbytes + 300 * len(self)
 
+    @property
+    def lookup_seconds(self) -> float:
+        """About what it takes to score every cached solution, as each lookup does."""
+        return 1e-9 * (self.entries.starts[self.entries.n_solutions] + 5 * len(self))
+
+    def disarm(self, position: int) -> None:
+        """Make an entry prove nothing from now on."""
+        self.entries.margins[position] = -np.inf
+
     def clear(self) -> None:
         none, scores = np.zeros(0, np.int64), np.zeros((0, self._class.n_vars))
         starts = np.zeros(1, np.int64)

@@ -52,13 +52,18 @@ def open_cache(
     address = parse_address(address)
     check_namespace(namespace)
     store = open_store(address, namespace) if required else None
-    return SharedCache(str(address), lambda: open_store(address, namespace), store)
+    return SharedCache(
+        str(address), lambda: open_store(address, namespace), store, address.kind != "memory"
+    )
 
 
 class SharedCache:
     """Never raises: while its store fails it finds nothing, and keeps new entries for later."""
 
-    def __init__(self, name: str, reopen: Callable[[], Store], store: Store | None) -> None:
+    def __init__(
+        self, name: str, reopen: Callable[[], Store], store: Store | None, outlives_run: bool = True
+    ) -> None:
+        self.outlives_run = outlives_run
         self._name = name
         self._reopen = reopen
         self._store = store
@@ -90,6 +95,13 @@ class SharedCache:
                 self._buffered_bytes += sum(array.nbytes for array in equivalence_class.rows)
             self._buffer[key][1].append(record)
             self._buffered_bytes += len(record)
+
+    def retract(self, equivalence_class: EquivalenceClass, entry: Entry) -> None:
+        """Take a wrong entry out. If the store will not, the next reader finds it wrong again."""
+        if self._may_write():
+            with self._attempt(writing=True):
+                key = equivalence_class.key
+                self._connected().remove(key, [encode(key, entry)])
 
     def flush(self) -> None:
         if self._buffer and self._may_write():

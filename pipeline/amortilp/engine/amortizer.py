@@ -17,7 +17,7 @@ from amortilp.engine.requirements import with_requirements
 from amortilp.engine.results import Result, Results
 from amortilp.errors import InputError
 from amortilp.model.structure import Structure
-from amortilp.solvers import check_solver
+from amortilp.solvers.table import check_solver
 
 
 class Amortizer:

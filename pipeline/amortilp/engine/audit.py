@@ -1,8 +1,8 @@
-"""Solve proved instances again, as a check on the proofs, the cache and whatever filled it."""
+"""Solve answered instances again by other methods, as a check on whatever answered them."""
 
 import numpy as np
 
-from amortilp.engine.batch import OPTIMAL
+from amortilp.engine.batch import INFEASIBLE, OPTIMAL
 from amortilp.engine.context import Context
 from amortilp.engine.provers import Provers
 from amortilp.engine.worksheet import Worksheet
@@ -12,28 +12,33 @@ from amortilp.proofs.tolerance import TOLERANCE, scale_of
 
 
 def audit(sheet: Worksheet, provers: Provers, context: Context, rng: np.random.Generator) -> None:
-    """Raise AuditError if a sampled answer is infeasible, or a solver finds a better one."""
-    by_solver = np.array([source == "solver" for _, source in sheet.labels])
-    proved = (sheet.status == OPTIMAL) & ~by_solver[sheet.step]
-    sampled = proved & (rng.random(len(proved)) < context.options.audit)
+    """Raise AuditError if a sampled answer is infeasible, or another method finds a better one."""
+    decided = (sheet.status == OPTIMAL) | (sheet.status == INFEASIBLE)
+    sampled = decided & (rng.random(len(decided)) < context.options.audit)
     for definition, instances in sheet.groups:
+        equivalence_class = definition.equivalence_class
         for instance in instances[sampled[instances]].tolist():
-            scores, y = sheet.view(instance)
-            prover = provers.of(definition.equivalence_class)
-            solver = prover.solver()
-            (outcome,) = solver.rank(scores, 1, sheet.required_of(instance))
+            (scores, y), (step, source) = sheet.view(instance), sheet.labels[sheet.step[instance]]
+            besides = context.options.solver if source == "solver" else source
+            solver = provers.of(equivalence_class).solver()
+            found = solver.challenge(scores, besides, required=sheet.required_of(instance))
             value = value_of(scores, y)
-            if not definition.equivalence_class.allows(y):
-                fault = "breaks a constraint"
-            elif outcome.value - value > TOLERANCE * scale_of(scores, outcome.value):
-                fault = f"is {outcome.value - value:g} short of what {solver.build} finds"
+            if sheet.status[instance] == INFEASIBLE:
+                fault = (
+                    found.y is not None and f"is infeasible, but {found.finder} finds a solution"
+                )
+            elif not equivalence_class.allows(y):
+                fault = f"breaks a constraint. It selects {np.flatnonzero(y).tolist()}"
             else:
-                context.counters.audited += outcome.status == "optimal"
-                continue
-            raise AuditError(
-                f"audit failed: the step {sheet.labels[sheet.step[instance]][0]}'s "
-                f"answer {fault}. It selects {np.flatnonzero(y).tolist()} in class "
-                f"{definition.equivalence_class.key}. Do not use this run's answers; "
-                "`amortilp cache verify` finds wrong cache entries"
-            )
+                fault = found.value - value > TOLERANCE * scale_of(scores, found.value) and (
+                    f"is {found.value - value:g} short of what {found.finder} finds. "
+                    f"It selects {np.flatnonzero(y).tolist()}"
+                )
+            if fault:
+                raise AuditError(
+                    f"audit failed: an answer from the step {step} {fault} in class "
+                    f"{equivalence_class.key}. Do not use this run's answers; "
+                    "`amortilp cache verify` finds wrong cache entries"
+                )
+            context.counters.audited += found.status != "unsolved"
     context.lap("audit")

@@ -110,6 +110,10 @@ class Ledger:
     def credit_margins(self, hits: int) -> None:
         self._margin_hits += hits
 
+    @property
+    def share_from_entries(self) -> float:
+        return self._margin_hits / max(self.answered, 1)
+
     def margins_pay(self) -> bool:
         """Whether the class's entries have saved about what their margins cost."""
         saved = self._margin_hits * self.seconds / max(self.answered - self._margin_hits, 1)

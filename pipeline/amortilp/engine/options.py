@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from amortilp.errors import InputError, check_choice
+from amortilp.solvers.table import SOLVERS
 
 SCHEMES = ("auto", "margin", "theorem1", "none")
-SOLVERS = ("cbc", "highs")
 PART_MISSES = ("whole", "part")
 
 

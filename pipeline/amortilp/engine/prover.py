@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, TypeVar
+from zlib import crc32
 
 import numpy as np
 
 from amortilp.arrays import Flags, Floats
-from amortilp.cache.entry import Entry
+from amortilp.cache.entry import CONFIRMED, PROVED, Entry
 from amortilp.cache.index import Index
 from amortilp.cache.shared import Cursor, Update
 from amortilp.engine.context import Context
@@ -17,11 +18,16 @@ from amortilp.engine.ledger import Ledger
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.proofs.closed_form import ClosedForm, closed_form_of
 from amortilp.proofs.relaxation import Relaxation, relaxation_of
+from amortilp.search.cases import CASES, CaseSearch
 from amortilp.solvers.exact import ExactSolver
+from amortilp.solvers.outcome import Outcome
 
 MAX_SOLVER_MODELS = 256
 _EXCHANGE_SECONDS = 1.0
 """How often a slow batch stops to trade entries with other workers."""
+
+_MAX_SOLUTIONS_SEEN = 1000
+_LOOKUP_SHARE = 0.1
 
 Own = TypeVar("Own")
 
@@ -33,6 +39,7 @@ class Prover:
         size: The number of the class's variables, rows and terms, which costs grow with.
         waiting: How many of the batch's instances of this class are still to be answered.
         taken_over: A step that answers all of them, with the seconds that it takes for each.
+        index, doubted: Its entries, and those that may not answer until they are confirmed.
         fatal_masks: Masks that left the class infeasible, each with whether that is on trust.
     """
 
@@ -51,9 +58,11 @@ class Prover:
         self.waiting = 0
         self.taken_over: tuple[type[Any], float] | None = None
         self.index: Index | None = None
+        self.doubted: Index | None = None
         self.cursor: Cursor | None = None
         self.exchanged = (-1, 0.0)
         self.fatal_masks: deque[tuple[Flags, bool]] = deque(maxlen=16)
+        self._solutions_seen: set[int] = set()
         self._own: dict[Any, Any] = {}
 
     @cached_property
@@ -63,6 +72,10 @@ class Prover:
     @cached_property
     def closed_form(self) -> ClosedForm:
         return closed_form_of(self.equivalence_class, self.relaxation)
+
+    @property
+    def search(self) -> CaseSearch:
+        return self.own(_search_of)
 
     def own(self, make: Callable[["Prover"], Own]) -> Own:
         """This class's step of that kind, made on first use. Its `nbytes` count, if it has any."""
@@ -82,7 +95,9 @@ class Prover:
     @property
     def nbytes(self) -> int:
         """Roughly what it holds, its solver's model apart."""
-        held = sum(getattr(each, "nbytes", 0) for each in (self.index, *self._own.values()))
+        held = sum(
+            getattr(each, "nbytes", 0) for each in (self.index, self.doubted, *self._own.values())
+        )
         return 8192 + 72 * self.size + held
 
     def release(self) -> None:
@@ -94,9 +109,15 @@ class Prover:
         """Take in what the shared cache has for this class."""
         self.cursor = update.cursor
         if update.reset:
-            self.index = None
-        if update.entries:
-            self._own_index().extend(update.entries)
+            self.index = self.doubted = None
+        entries = update.entries
+        if entries and self.equivalence_class.is_weighted:
+            if doubted := [entry for entry in entries if not entry.is_checked]:
+                self.doubted = self.doubted or Index(self.equivalence_class)
+                self.doubted.extend(doubted)
+            entries = [entry for entry in entries if entry.is_checked]
+        if entries:
+            self._own_index().extend(entries)
 
     def wants_margin(self, y: Flags) -> bool:
         """Whether to search for this solution's margin, rather than take one that costs nothing.
@@ -106,7 +127,18 @@ class Prover:
         """
         if self.context.options.scheme != "auto":
             return self.context.options.scheme == "margin"
-        return self.index is not None and self.index.knows(y) and self.ledger.margins_pay()
+        seen, fingerprint = self._solutions_seen, crc32(y.tobytes())
+        recurs = fingerprint in seen or (self.index is not None and self.index.knows(y))
+        if len(seen) >= _MAX_SOLUTIONS_SEEN:
+            seen.clear()
+        seen.add(fingerprint)
+        return recurs and self.ledger.margins_pay()
+
+    def entries_pay(self) -> bool:
+        """Whether one more entry is worth having. Every later instance is compared with it."""
+        each = self.ledger.seconds_each
+        share = _LOOKUP_SHARE + self.ledger.share_from_entries
+        return not (self.index and each) or self.index.lookup_seconds < share * each
 
     @contextmanager
     def finding_margin(self, step: str, *, paid: bool) -> Iterator[None]:
@@ -115,8 +147,12 @@ class Prover:
         yield
         self.ledger.charge_margins(self.context.lap("margin_solve") * paid)
 
-    def publish(self, scores: Floats, y: Flags, margin: float, method: str) -> None:
-        entry = Entry(scores.copy(), np.flatnonzero(y), margin, method)
+    def publish(self, scores: Floats, outcome: Outcome, margin: float) -> None:
+        assert outcome.y is not None
+        method = [outcome.finder] if outcome.finder not in ("", CASES) else []
+        if outcome.proved or outcome.seconder:
+            method.append(PROVED + CASES if outcome.proved else CONFIRMED + outcome.seconder)
+        entry = Entry(scores.copy(), np.flatnonzero(outcome.y), margin, ", ".join(method))
         self._own_index().extend([entry])
         self.context.cache.publish(self.equivalence_class, entry)
         self.context.lap("cache_exchange")
@@ -130,8 +166,16 @@ class Prover:
 def _solver_of(prover: Prover) -> ExactSolver:
     options = prover.context.options
     return ExactSolver(
-        prover.equivalence_class, options.solver, options.time_limit, prover.relaxation
+        prover.equivalence_class,
+        options.solver,
+        options.time_limit,
+        prover.relaxation,
+        prover.search,
     )
+
+
+def _search_of(prover: Prover) -> CaseSearch:
+    return CaseSearch(prover.equivalence_class, prover.relaxation.allowed)
 
 
 def exchange(provers: Iterable[Prover], context: Context) -> None:

@@ -1,5 +1,6 @@
 """A batch while it is being answered: checked scores on the way in, columns on the way out."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -33,7 +34,8 @@ class Worksheet:
 
     An instance counts as optimal, and as proved, unless it is marked otherwise. `step` indexes
     `labels`, which has the name and the source of each step. `required` flags the variables that
-    must be 1, beside the scores; it is empty if there are none.
+    must be 1, beside the scores; it is empty if there are none. `spent` is how much of its time
+    limit an instance has used.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Worksheet:
         self.step = np.zeros(len(batch), np.int8)
         self.status = np.zeros(len(batch), np.int8)
         self.trusted = np.zeros(len(batch), np.bool_)
+        self.spent: defaultdict[int, float] = defaultdict(float)
         self.labels = labels
         self.loss_bound = np.full(len(batch), np.nan)
         self.errors: dict[int, str] = {}

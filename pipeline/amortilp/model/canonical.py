@@ -20,6 +20,7 @@ PLAIN_KEY_LENGTH = 64
 _LAZY_MARK = "01"
 """Release 1 would take a class with lazy rows for a damaged one. It lists no key that is longer."""
 
+_SMALL_WEIGHT = 16
 _HEADER = struct.Struct("<3q")
 _LAYOUT = ("<i8", "<i8", "<f8", "<f8", "<f8")
 
@@ -35,6 +36,12 @@ class EquivalenceClass:
     @property
     def has_lazy_rows(self) -> bool:
         return self.forest.n_arcs > 0
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """Whether any weight is not a small whole number. Solvers go wrong on such rows."""
+        weights = self.rows.coefficients
+        return bool(((np.abs(weights) > _SMALL_WEIGHT) | (weights != np.rint(weights))).any())
 
     def allows(self, y: Flags) -> bool:
         """Whether the 0-1 vector `y` is feasible, lazy rows included."""

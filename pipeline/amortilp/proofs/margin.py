@@ -124,11 +124,8 @@ def find_each_proof(
     scores: Floats,
     chosen: Flags,
     found: Ints,
-) -> int:
-    """`find_proof` for these instances of a batch, into `found`. Count those that are proved."""
-    hits = 0
+) -> None:
+    """`find_proof` for these instances of a batch, into `found`."""
     for position in range(len(instances)):
         start, end = offsets[instances[position]], offsets[instances[position] + 1]
         found[position] = find_proof(groups, entries, cap, scores[start:end], chosen[start:end])
-        hits += found[position] != END
-    return hits

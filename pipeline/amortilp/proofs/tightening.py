@@ -16,14 +16,20 @@ _MAX_PREMISES = 3
 """Spelling an implication out repeats its premises in every clause, so there must be few."""
 
 
-def tighten(rows: Rows, wanted: Flags, allowed: Flags) -> Rows:
+def tighten(
+    rows: Rows, wanted: Flags, allowed: Flags, spare_rows: int = 0, spare_terms: int = 0
+) -> Rows:
     """Rows that a `y` within the `allowed` variables satisfies if it does the `wanted` ones.
 
     The row tolerance is folded into the new bounds. Rows of whole numbers get whole bounds, lose
     the sides that cannot be broken, and allow no more than before. Other bounds round outward.
+    The arrays end in as much spare room as is asked for.
     """
     n_terms = len(rows.indices)
-    most_rows, most_terms = 2 * n_terms + rows.n_rows, (2 * _MAX_PREMISES + 2) * n_terms
+    most_rows, most_terms = (
+        2 * n_terms + rows.n_rows + spare_rows,
+        (2 * _MAX_PREMISES + 2) * n_terms + spare_terms,
+    )
     out = Rows(
         np.zeros(most_rows + 1, np.int64),
         np.empty(most_terms, np.int64),
@@ -32,7 +38,7 @@ def tighten(rows: Rows, wanted: Flags, allowed: Flags) -> Rows:
         np.empty(most_rows),
     )
     n_rows = _tighten(rows, wanted, allowed, np.empty(n_terms, np.int64), np.empty(n_terms), out)
-    n_terms = out.indptr[n_rows]
+    n_rows, n_terms = n_rows + spare_rows, out.indptr[n_rows] + spare_terms
     return Rows(
         out.indptr[: n_rows + 1].copy(),
         out.indices[:n_terms].copy(),

@@ -1,6 +1,5 @@
-"""What amortilp asks of a solver. `ExactSolver` checks everything that one says."""
+"""What amortilp asks of a solver. `CheckedSolver` checks everything that one says."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,6 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
+from amortilp.model.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,27 @@ class Cut:
 class Run:
     """A solver's word: its best solution, if any, and a value that no solution exceeds.
 
-    A finished run with no solution says that there is none.
+    A finished one with no solution says that there is none. A `bold` one used cuts or presolving,
+    which now and then lose the optimum.
     """
 
     finished: bool
     y: Flags | None = None
     bound: float = np.inf
+    bold: bool = False
 
 
 INFEASIBLE_RUN = Run(finished=True, bound=-np.inf)
 
 
 class Backend(Protocol):
-    """One class's model, built once."""
+    """One class's model, built once. A `cautious` backend is never bold."""
+
+    def __init__(self, n_vars: int, rows: Rows, cautious: bool = False) -> None: ...
+
+    @staticmethod
+    def check_installed() -> None:
+        """Raise SolverError if the solver cannot run here."""
 
     @property
     def build(self) -> str:
@@ -58,9 +66,6 @@ class Backend(Protocol):
         ...
 
 
-def deadline_in(seconds: float | None) -> float | None:
-    return None if seconds is None else time.monotonic() + seconds
-
-
-def seconds_until(deadline: float | None) -> float | None:
-    return None if deadline is None else max(deadline - time.monotonic(), 0.0)
+def patience_for(seconds: float | None) -> float | None:
+    """How long to wait for a solver that was given this time limit, before ending it."""
+    return None if seconds is None else 1.1 * max(seconds, 0.0) + 2.0

@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,16 +21,17 @@ import pulp
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, deadline_in, seconds_until
+from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
+from amortilp.waiting import deadline_in, seconds_until
 
-_EXACT = "-increment 0 -ratio 0 -allow 0 -integerT 1e-9 -primalT 1e-9 -cuts off"
-"""The default gaps and tolerances get near-ties wrong, and CBC's own cuts can lose the optimum."""
+_NO_GAPS = "-increment 0 -ratio 0 -allow 0"
+"""The default gaps get near-ties wrong."""
+
+_CAUTIOUS = "-integerT 1e-9 -primalT 1e-9 -cuts off -preprocess off"
+"""CBC's cuts can lose the optimum, and its preprocessing calls some feasible models infeasible."""
 
 _SHORT_SEARCH = "-heuristics off -strong 0 -maxNodes 2000"
 """Tried first. On a small model, heuristics and strong branching cost more than they save."""
-
-_GRACE_SECONDS = 2.0
-"""How long past its time limit, and a tenth more, CBC may take to stop by itself."""
 
 _LONGEST_WAIT = 2e6
 """The operating system's wait overflows at 2³¹ milliseconds."""
@@ -57,10 +59,15 @@ def find_cbc() -> str:
 
 
 class Cbc:
-    def __init__(self, n_vars: int, rows: Rows) -> None:
+    def __init__(self, n_vars: int, rows: Rows, cautious: bool = False) -> None:
         self.build = "CBC"
+        self._cautious = cautious
         self._program = find_cbc()
         self._constraints = _constraints_text(n_vars, rows)
+
+    @staticmethod
+    def check_installed() -> None:
+        find_cbc()
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
@@ -69,15 +76,17 @@ class Cbc:
         deadline = deadline_in(seconds)
         short = Run(finished=False)
         with suppress(_Crash):
-            short = self._run(model, n_vars, seconds, f"-preprocess off {_SHORT_SEARCH}")
+            short = self._run(model, n_vars, seconds, f"{_CAUTIOUS} {_SHORT_SEARCH}")
         if short.finished or seconds_until(deadline) == 0:
             return short
-        # Preprocessing calls some feasible models infeasible, and without it CBC crashes on some
-        # infeasible ones. So it is only a fallback.
+        # Either setting crashes on a few models, so each is the other's fallback.
+        bold = not self._cautious
         try:
-            full = self._run(model, n_vars, seconds_until(deadline), "-preprocess off")
+            full = self._run(model, n_vars, seconds_until(deadline), "" if bold else _CAUTIOUS)
         except _Crash:
-            full = self._run(model, n_vars, seconds_until(deadline), "-preprocess on")
+            bold = not bold
+            full = self._run(model, n_vars, seconds_until(deadline), "" if bold else _CAUTIOUS)
+        full = replace(full, bold=bold)
         return full if full.finished else _best_of_both(short, full, objective)
 
     def _model_text(self, objective: Floats, masked: Flags, cuts: Sequence[Cut]) -> str:
@@ -93,8 +102,8 @@ class Cbc:
 
     def _run(self, model: str, n_vars: int, seconds: float | None, options: str) -> Run:
         limit = "" if seconds is None else f"-timeMode elapsed -sec {max(seconds, 1e-3):f}"
-        arguments = f"model.lp {_EXACT} {options} {limit} -solve -solution answer"
-        wait = None if seconds is None else 1.1 * seconds + _GRACE_SECONDS
+        arguments = f"model.lp {_NO_GAPS} {options} {limit} -solve -solution answer"
+        wait = patience_for(seconds)
         try:
             with tempfile.TemporaryDirectory(prefix="amortilp-") as folder:
                 Path(folder, "model.lp").write_text(model)

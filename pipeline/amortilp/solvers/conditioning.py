@@ -3,9 +3,6 @@
 Whatever else a changed row lets through is caught when the answer is checked, and cut off.
 """
 
-from dataclasses import dataclass
-from itertools import pairwise
-
 import numpy as np
 
 from amortilp.arrays import Floats, offsets_of
@@ -26,16 +23,7 @@ Row = tuple[Floats, float, float]
 """One row's weights, lower bound and upper bound."""
 
 
-@dataclass(frozen=True)
-class Conditioned:
-    """`weighted` and `delicate` describe the rows as they were, for `Seconded`."""
-
-    rows: Rows
-    weighted: bool
-    delicate: bool
-
-
-def condition(rows: Rows) -> Conditioned | None:
+def condition(rows: Rows) -> Rows | None:
     """Rows that allow all that the tightened `rows` do, or None if one of those can never hold."""
     row_of, n_rows = rows.row_of_term(), rows.n_rows
     most = np.bincount(row_of, np.maximum(rows.coefficients, 0), n_rows)
@@ -47,26 +35,8 @@ def condition(rows: Rows) -> Conditioned | None:
         return None
     binding = np.flatnonzero((lower > -np.inf) | (upper < np.inf))
     rows = rows._replace(lower=lower, upper=upper).take(binding)
-    weighted = bool((np.abs(rows.coefficients) != 1).any())
-    scaled = _rescaled(rows) if weighted else rows
-    if (scaled.lower > scaled.upper).any():
-        return None
-    return Conditioned(scaled, weighted, weighted and _is_delicate(rows))
-
-
-def _is_delicate(rows: Rows) -> bool:
-    """Whether a row is of a kind on which solvers are known to lose the optimum.
-
-    Those are rows whose weights mostly differ by tiny fractions of the largest, and rows bounded
-    on both sides whose weights are not small whole numbers.
-    """
-    for row, (start, end) in enumerate(pairwise(rows.indptr.tolist())):
-        sizes = np.unique(np.abs(rows.coefficients[start:end]))
-        coarse = sizes[-1] <= 100 and (sizes == np.rint(sizes)).all()
-        two_sided = rows.lower[row] > -np.inf and rows.upper[row] < np.inf
-        if not coarse and (two_sided or np.median(np.diff(sizes, prepend=0)) < 1e-3 * sizes[-1]):
-            return True
-    return False
+    scaled = _rescaled(rows) if (np.abs(rows.coefficients) != 1).any() else rows
+    return None if (scaled.lower > scaled.upper).any() else scaled
 
 
 def with_interior(rows: Rows) -> Rows:

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 
 import highspy
 import numpy as np
@@ -12,12 +12,13 @@ from highspy import HighsModelStatus
 from amortilp.arrays import Flags, Floats
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run
+from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
+from amortilp.waiting import wait_for
 
 _INTEGRAL = 1e-9
 
-_SHORT_SEARCH_SECONDS = 2.0
-"""A search that takes longer starts again where it can be interrupted, which slows a short one."""
+_SHORT_SEARCH_SECONDS = 1.0
+"""A search that takes longer starts again with presolving, where it can be interrupted."""
 
 OPTIONS: dict[str, bool | int | float | str] = {
     "output_flag": False,
@@ -65,24 +66,38 @@ def run(highs: highspy.Highs) -> None:
         highs.run()
 
 
-def _run_interruptibly(highs: highspy.Highs) -> None:
-    """Search in another thread, since this one would not see Ctrl-C until the search ended."""
-    highs.HandleUserInterrupt = True
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            pool.submit(run, highs).result()
-        except BaseException:
-            highs.cancelSolve()
-            raise
+def run_within(highs: highspy.Highs, seconds: float | None) -> None:
+    """Run in another thread, so that this one sees Ctrl-C, and gives up if HiGHS overruns."""
+    try:
+        wait_for(lambda: run(highs), highs.cancelSolve, patience_for(seconds))
+    except TimeoutError:
+        raise SolverError("HiGHS did not stop at the time limit and was abandoned") from None
+
+
+def run_briefly(highs: highspy.Highs, seconds: float | None) -> None:
+    """A thread costs as much as a warm LP, so here there is one only to enforce a time limit."""
+    if seconds is None:
+        run(highs)
+    else:
+        run_within(highs, seconds)
 
 
 class Highs:
-    def __init__(self, n_vars: int, rows: Rows) -> None:
+    def __init__(self, n_vars: int, rows: Rows, cautious: bool = False) -> None:
         self._rows = rows
+        self._cautious = cautious
         self._columns = np.arange(n_vars, dtype=np.int32)
-        self._lp = load_model(n_vars, rows, integer=False)
-        self._mip: highspy.Highs | None = None
-        self.build = f"HiGHS {self._lp.version()}"
+        self._kept: dict[bool, highspy.Highs] = {}
+        version = (
+            highspy.HIGHS_VERSION_MAJOR,
+            highspy.HIGHS_VERSION_MINOR,
+            highspy.HIGHS_VERSION_PATCH,
+        )
+        self.build = f"HiGHS {'.'.join(map(str, version))}"
+
+    @staticmethod
+    def check_installed() -> None:
+        """HiGHS comes whole with its package."""
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
@@ -90,8 +105,11 @@ class Highs:
         limit = np.inf if seconds is None else seconds
         deadline = time.monotonic() + limit
         # An instance's LP clock runs on from one solve to the next; its MIP clock does not.
-        with self._posed(self._lp, objective, masked, cuts, self._lp.getRunTime() + limit) as lp:
-            run(lp)
+        with (
+            self._kept_model(False) as lp,
+            self._posed(lp, objective, masked, cuts, lp.getRunTime() + limit),
+        ):
+            run_briefly(lp, seconds)
             status, x, ceiling = lp.getModelStatus(), _values(lp), lp.getObjectiveValue()
         if status == HighsModelStatus.kInfeasible:
             return INFEASIBLE_RUN
@@ -100,21 +118,32 @@ class Highs:
         elif x is not None and np.abs(x - np.rint(x)).max() <= _INTEGRAL:
             return Run(True, x > 0.5, ceiling)
 
-        self._mip = self._mip or load_model(len(objective), self._rows, integer=True)
         limit = min(deadline - time.monotonic(), _SHORT_SEARCH_SECONDS)
-        with self._posed(self._mip, objective, masked, cuts, limit) as mip:
-            run(mip)
+        with self._kept_model(True) as mip, self._posed(mip, objective, masked, cuts, limit):
+            run_briefly(mip, seconds and max(deadline - time.monotonic(), 1e-3))
             found = _read_search(mip, ceiling)
         if found.finished or limit < _SHORT_SEARCH_SECONDS:
             return found
 
-        mip = load_model(len(objective), self._rows, integer=True)
-        with self._posed(mip, objective, masked, cuts, deadline - time.monotonic()):
+        mip, limit = (
+            load_model(len(objective), self._rows, integer=True),
+            deadline - time.monotonic(),
+        )
+        mip.setOptionValue("presolve", "off" if self._cautious else "on")
+        mip.HandleUserInterrupt = True
+        with self._posed(mip, objective, masked, cuts, limit):
             if found.y is not None:
                 mip.setSolution(len(objective), self._columns, found.y.astype(np.float64))
-            _run_interruptibly(mip)
-            last = _read_search(mip, found.bound)
+            run_within(mip, None if seconds is None else limit)
+            last = replace(_read_search(mip, found.bound), bold=not self._cautious)
         return last if last.finished or last.y is not None else found
+
+    @contextmanager
+    def _kept_model(self, integer: bool) -> Iterator[highspy.Highs]:
+        """A model that is used again, unless its run fails: an abandoned run still has it."""
+        highs = self._kept.pop(integer, None) or load_model(len(self._columns), self._rows, integer)
+        yield highs
+        self._kept[integer] = highs
 
     @contextmanager
     def _posed(
@@ -130,15 +159,13 @@ class Highs:
         highs.setOptionValue("time_limit", max(limit, 0.0))
         highs.changeColsCost(n_vars, self._columns, objective)
         highs.changeColsBounds(n_vars, self._columns, np.zeros(n_vars), np.where(masked, 0.0, 1.0))
-        try:
-            for cut in cuts:
-                variables, signs, upper = cut.as_row()
-                highs.addRow(-np.inf, upper, len(signs), variables.astype(np.int32), signs)
-            yield highs
-        finally:
-            if cuts:
-                added = np.arange(self._rows.n_rows, highs.getNumRow(), dtype=np.int32)
-                highs.deleteRows(len(added), added)
+        for cut in cuts:
+            variables, signs, upper = cut.as_row()
+            highs.addRow(-np.inf, upper, len(signs), variables.astype(np.int32), signs)
+        yield highs
+        if cuts:
+            added = np.arange(self._rows.n_rows, highs.getNumRow(), dtype=np.int32)
+            highs.deleteRows(len(added), added)
 
 
 def _values(highs: highspy.Highs) -> Floats | None:

@@ -12,7 +12,7 @@ from amortilp.cache.shared import DEFAULT_NAMESPACE, open_cache
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
 from amortilp.errors import InputError
-from amortilp.solvers import check_solver
+from amortilp.solvers.table import check_solver
 from amortilp.tasks.annotating import Annotating, Found, Harness
 from amortilp.tasks.loading import GivenTask, Models
 from amortilp.tasks.rows import annotated_schema

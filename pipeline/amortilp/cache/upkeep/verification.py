@@ -1,4 +1,4 @@
-"""Checking entries against their constraints and against a solver."""
+"""Checking entries against their constraints, and by methods other than those that made them."""
 
 import heapq
 from collections.abc import Iterator
@@ -68,7 +68,7 @@ class Checker:
             SolverError: The solver found no rival that refutes the entry, and did not finish.
         """
         y = entry.y
-        rival = self._solver.runner_up(entry.scores, y)
+        rival = self._solver.challenge(entry.scores, besides=entry.solver, excluded=(y,))
         if rival.y is not None:
             with np.errstate(over="ignore"):
                 value = float(entry.scores[y].sum())

@@ -106,5 +106,5 @@ class Decomposition(SingleStep):
         self.context.lap(self.name)
         outcome = prover.own(Solver).solve(scores)
         self.context.lap(Solver.name)
-        self._trusted = True
+        self._trusted |= not outcome.proved
         return outcome.y if outcome.status == "optimal" else None

@@ -22,10 +22,10 @@ class RankingSolver(SingleStep):
     def answer_one(self, sheet: Worksheet, instance: int, scores: Floats, y: Flags) -> bool:
         solver = self.prover.solver()
         runs_before = solver.runs
-        outcomes = solver.rank(scores, sheet.k, sheet.required_of(instance))
+        outcomes = solver.rank(scores, sheet.k, sheet.required_of(instance), sheet.spent[instance])
         self.context.solves += 1
         self.context.counters.solver_runs += solver.runs - runs_before
-        sheet.trusted[instance] = True
+        sheet.trusted[instance] = not all(outcome.proved for outcome in outcomes)
         first, last = outcomes[0], outcomes[-1]
         if first.y is None and first.status == "unsolved":
             sheet.mark_empty(instance, UNSOLVED, first.error)

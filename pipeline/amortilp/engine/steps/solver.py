@@ -7,7 +7,7 @@ from amortilp.engine.batch import UNSOLVED
 from amortilp.engine.prover import Prover
 from amortilp.engine.steps.step import SingleStep, Stage
 from amortilp.engine.worksheet import Worksheet
-from amortilp.solvers.exact import Outcome
+from amortilp.solvers.outcome import Outcome
 
 
 class Solver(SingleStep):
@@ -18,8 +18,8 @@ class Solver(SingleStep):
         return True
 
     def answer_one(self, sheet: Worksheet, instance: int, scores: Floats, y: Flags) -> bool:
-        outcome = self.solve(scores)
-        sheet.trusted[instance] = True
+        outcome = self.solve(scores, sheet.spent[instance])
+        sheet.trusted[instance] = not outcome.proved
         if outcome.status == "infeasible":
             sheet.mark_infeasible(instance)
         elif outcome.y is None:
@@ -31,19 +31,21 @@ class Solver(SingleStep):
                 sheet.loss_bound[instance] = outcome.bound - outcome.value
         return True
 
-    def solve(self, scores: Floats) -> Outcome:
+    def solve(self, scores: Floats, spent: float = 0.0) -> Outcome:
         """Call the solver and, unless the scheme is `none`, remember and publish its answer."""
         context, solver = self.context, self.prover.solver()
         runs_before = solver.runs
-        outcome = solver.solve(scores)
+        outcome = solver.solve(scores, spent)
         if context.options.scheme != "none" and outcome.status == "infeasible":
-            self.prover.fatal_masks.append((scores == -np.inf, True))
-        if context.options.scheme != "none" and outcome.y is not None and not outcome.error:
+            self.prover.fatal_masks.append((scores == -np.inf, not outcome.proved))
+        if context.options.scheme != "none" and outcome.status == "optimal":
+            assert outcome.y is not None
             solve_again = self.prover.wants_margin(outcome.y)
-            with self.prover.finding_margin("solver", paid=solve_again):
-                outcome, margin = solver.with_margin(scores, outcome, solve=solve_again)
-            if outcome.status == "optimal" and outcome.y is not None:
-                self.prover.publish(scores, outcome.y, margin, solver.build)
+            with self.prover.finding_margin(self.name, paid=solve_again):
+                weighed, margin = solver.with_margin(scores, outcome, solve=solve_again)
+            if weighed.status == "optimal":
+                self.prover.publish(scores, weighed, margin)
+            outcome = outcome if weighed.y is outcome.y else weighed
         context.solves += 1
         context.counters.solver_runs += solver.runs - runs_before
         return outcome

@@ -1,6 +1,7 @@
 """Every step, in the order in which an instance meets them until their costs are known."""
 
 from amortilp.engine.steps.arborescence import Arborescence
+from amortilp.engine.steps.cases import LongCases, QuickCases
 from amortilp.engine.steps.close_entry import CloseEntry
 from amortilp.engine.steps.closed_form import ClosedFormDecomposition
 from amortilp.engine.steps.combination import Combination
@@ -14,6 +15,7 @@ from amortilp.engine.steps.ranking_solver import RankingSolver
 from amortilp.engine.steps.rivals import MaskRivals
 from amortilp.engine.steps.solver import Solver
 from amortilp.engine.steps.step import Stage, Step
+from amortilp.engine.steps.warm_lp import WarmLp
 
 STEPS: tuple[type[Step], ...] = (
     LocalBest,
@@ -21,8 +23,11 @@ STEPS: tuple[type[Step], ...] = (
     Arborescence,
     ClosedFormDecomposition,
     EntryLookup,
+    QuickCases,
+    WarmLp,
     CloseEntry,
     Combination,
+    LongCases,
     Decomposition,
     Solver,
 )

@@ -1,0 +1,182 @@
+"""The state of a simplex method that keeps only the rows which are at a bound.
+
+Variables and rows share one numbering: row `r` is number `n_vars + r`, and its value is its
+activity. As many variables are basic as rows are active, and the square matrix between the two is
+held as its dense inverse. A row that is never broken therefore costs no more than its upkeep.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from amortilp.arrays import Floats, Ints, record_of
+from amortilp.compiled import inner, unsigned
+from amortilp.proofs.cases import Cases
+from amortilp.proofs.columns import Columns, fill_columns
+from amortilp.proofs.pool import Pool
+
+NOWHERE = -1
+NEGLIGIBLE = 1e-11
+
+_State = record_of(
+    size=int, n_rows=int, n_watched=int, n_fixed=int, age=int, work=int, objective=float
+)
+
+
+class Basis(NamedTuple):
+    """
+    Attributes:
+        value, low, high: For each variable and row.
+        price: A variable's reduced score, or a row's multiplier. A fixed variable's may be stale.
+        direction: The way that a nonbasic variable or an active row can leave its bound, or 0.
+        slot: Where a variable is in `basic`, or a row in `active`; or `NOWHERE`.
+        target: The bound at which each active row is held.
+        watched: Rows that have been broken, which are looked at before the others.
+        line, column, numbers, listed, ratios: Scratch.
+        state: `size` rows are active. `n_rows` of the pool and `n_fixed` of the proof's variables
+            have been taken in. `age` counts the pivots since a restart, and `work` is about
+            nanoseconds.
+        inverse: A line for each basic variable and a column for each active row.
+    """
+
+    columns: Columns
+    value: Floats
+    low: Floats
+    high: Floats
+    price: Floats
+    direction: Floats
+    slot: Ints
+    basic: Ints
+    active: Ints
+    target: Floats
+    watched: Ints
+    line: Floats
+    column: Floats
+    numbers: Floats
+    listed: Ints
+    ratios: Floats
+    state: Any
+    inverse: Floats
+
+
+def basis_of(n_vars: int, pool: Pool, most_active: int) -> Basis:
+    """A basis for a pool, with no room yet for its inverse."""
+    n_rows, n_terms = len(pool.sizes), len(pool.rows.indices)
+    n, size, empty = n_vars + n_rows, most_active + 1, np.empty
+    return Basis(
+        columns=Columns(empty(n_vars + 2, int), empty(n_terms, int), empty(n_terms)),
+        value=empty(n),
+        low=empty(n),
+        high=empty(n),
+        price=empty(n),
+        direction=empty(n),
+        slot=empty(n, int),
+        basic=empty(size, int),
+        active=empty(size, int),
+        target=empty(size),
+        watched=empty(n_rows + 1, int),
+        line=empty(size),
+        column=empty(size),
+        numbers=np.zeros(n),
+        listed=empty(n + 1, int),
+        ratios=empty((n + 1, 2)),
+        state=np.zeros(1, _State),
+        inverse=empty((0, 0)),
+    )
+
+
+@inner
+def restart(basis: Basis, cases: Cases, pool: Pool) -> None:
+    """Put every variable at the bound that its score prefers, which is optimal with no rows."""
+    state, n_vars = basis.state[0], len(cases.scores)
+    if state.n_rows != pool.n_rows[0] or state.n_rows == 0:
+        fill_columns(pool.rows, pool.n_rows[0], basis.columns)
+    state.n_rows, state.n_fixed, state.objective = pool.n_rows[0], cases.state[0].n_fixed, 0.0
+    state.size = state.n_watched = state.age = 0
+    for row in range(state.n_rows):
+        _begin_row(basis, pool, n_vars, row)
+    for variable in range(n_vars):
+        basis.value[variable], basis.slot[variable] = 0.0, NOWHERE
+        basis.price[variable] = cases.scores[variable]
+        _follow(basis, cases, variable)
+    state.work += 3 * (n_vars + state.n_rows)
+
+
+@inner
+def take_in_rows(basis: Basis, cases: Cases, pool: Pool) -> None:
+    """Catch up with rows that have been added to the pool."""
+    state, n_vars, rows = basis.state[0], len(cases.scores), pool.rows
+    for row in range(state.n_rows, pool.n_rows[0]):
+        _begin_row(basis, pool, n_vars, row)
+        for term in range(rows.indptr[row], rows.indptr[row + 1]):
+            basis.value[n_vars + row] += rows.coefficients[term] * basis.value[rows.indices[term]]
+    state.n_rows = pool.n_rows[0]
+    fill_columns(rows, state.n_rows, basis.columns)
+    state.work += 3 * rows.indptr[state.n_rows]
+
+
+@inner
+def follow_box(basis: Basis, cases: Cases) -> None:
+    """Catch up with the proof's piece, after one split, closing or narrowing."""
+    state, n_vars, (starts, rows, coefficients) = basis.state[0], len(cases.scores), basis.columns
+    was, now = state.n_fixed, cases.state[0].n_fixed
+    for place in range(was if now > was else max(now - 1, 0), max(was, now)):
+        variable = cases.order[place]
+        if place >= now and basis.slot[variable] == NOWHERE:
+            price = cases.scores[variable]
+            for term in range(unsigned(starts[variable]), unsigned(starts[variable + 1])):
+                price -= basis.price[unsigned(n_vars + rows[term])] * coefficients[term]
+            basis.price[variable] = price
+        _follow(basis, cases, variable)
+    state.n_fixed = now
+    state.work += 10 * abs(was - now)
+    restore(basis, cases.scores)
+
+
+@inner
+def move(basis: Basis, scores: Floats, variable: int, change: float) -> None:
+    """Change a variable's value, and with it the objective and the activities."""
+    state, n_vars, (starts, rows, coefficients) = basis.state[0], len(scores), basis.columns
+    basis.value[variable] += change
+    state.objective += scores[variable] * change
+    state.work += 5 + starts[variable + 1] - starts[variable]
+    for term in range(unsigned(starts[variable]), unsigned(starts[variable + 1])):
+        basis.value[unsigned(n_vars + rows[term])] += coefficients[term] * change
+
+
+@inner
+def restore(basis: Basis, scores: Floats) -> None:
+    """Move the basic variables so that every active row is back at its bound."""
+    size, n_vars, n_off = basis.state[0].size, len(scores), 0
+    for slot in range(size):
+        off = basis.target[slot] - basis.value[unsigned(n_vars + basis.active[slot])]
+        basis.listed[n_off], basis.line[n_off] = slot, off
+        n_off += abs(off) > NEGLIGIBLE
+    for slot in range(size if n_off else 0):
+        change, line = 0.0, basis.inverse[slot]
+        for position in range(n_off):
+            change += line[unsigned(basis.listed[position])] * basis.line[position]
+        if change != 0:
+            move(basis, scores, basis.basic[slot], change)
+    basis.state[0].work += size * (2 + n_off)
+
+
+@inner
+def _begin_row(basis: Basis, pool: Pool, n_vars: int, row: int) -> None:
+    number = unsigned(n_vars + row)
+    basis.value[number] = basis.price[number] = basis.direction[number] = 0.0
+    basis.low[number], basis.high[number] = pool.rows.lower[row], pool.rows.upper[row]
+    basis.slot[number] = NOWHERE
+
+
+@inner
+def _follow(basis: Basis, cases: Cases, variable: int) -> None:
+    """Take a variable's bounds from the proof. Unless it is basic, put it at the better one."""
+    low, high = cases.low[variable], cases.high[variable]
+    basis.low[variable], basis.high[variable] = low, high
+    if basis.slot[variable] == NOWHERE:
+        at_high = basis.price[variable] > 0
+        basis.direction[variable] = low - high if at_high else high - low
+        change = (high if at_high else low) - basis.value[variable]
+        if change != 0:
+            move(basis, cases.scores, variable, change)

@@ -1,0 +1,203 @@
+"""A class's searches for proofs by cases: a quick one for many instances, a long one for few."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from amortilp.arrays import NO_INTS, Codes, Flags, Floats, Ints
+from amortilp.model.canonical import EquivalenceClass
+from amortilp.proofs.cases import MAX_VARIABLES, Cases, cases_of
+from amortilp.proofs.covers import with_covers
+from amortilp.proofs.pool import Pool, pool_of
+from amortilp.search.basis import basis_of
+from amortilp.search.branching import UNDECIDED, branching_of, prove_each
+from amortilp.search.covers import find_covers
+from amortilp.waiting import seconds_until, wait_for
+
+CASES = "cases"
+
+WORK_A_SECOND = 1e9
+"""Budgets are counted in work, which is repeatable. A unit takes about a nanosecond."""
+
+_QUICK_WORK = 2 * 10**7
+_UNWATCHED_WORK = 10**8
+"""The most that runs without a look at the clock and at Ctrl-C."""
+
+_MAX_ACTIVE = 1200
+"""Past this many rows at their bounds, a dense inverse is the wrong tool."""
+
+_COVER_ROUNDS, _COVERS_A_ROUND, _MAX_COVERS = 30, 200, 400
+_ENDLESS = 2**62
+
+
+class Found(NamedTuple):
+    """Feasible solutions, best first. If `proved`, they are the best, or all that there are."""
+
+    proved: bool
+    solutions: Flags
+
+
+class CaseSearch:
+    """It keeps what holds for all scores: pseudocosts, recent solutions and checked cuts."""
+
+    def __init__(self, equivalence_class: EquivalenceClass, allowed: Flags) -> None:
+        self._class, self._allowed = equivalence_class, allowed
+        self._cases = cases_of(equivalence_class, allowed)
+        self._branching = branching_of(equivalence_class.n_vars)
+        self._none_known = np.zeros((0, equivalence_class.n_vars), np.bool_)
+        self._use(pool_of(equivalence_class.rows, allowed))
+        self._n_own_rows = int(self._pool.n_rows[0])
+        if not prove_each.signatures:  # type: ignore[attr-defined]
+            # Compile now, and not while an instance's time limit runs.
+            none = np.zeros(0, np.int64)
+            self.prove_each(none, none, np.zeros(0), np.zeros(0, np.bool_), 0.0)
+
+    @property
+    def nbytes(self) -> int:
+        return (
+            250 * self._class.n_vars
+            + 120 * len(self._pool.sizes)
+            + 32 * len(self._pool.rows.indices)
+        )
+
+    def prove_each(
+        self, instances: Ints, offsets: Ints, scores: Floats, chosen: Flags, seconds: float
+    ) -> tuple[Codes, Ints]:
+        """Search each of a batch's instances briefly. Returns their verdicts and their work."""
+        verdicts, work = np.zeros(len(instances), np.int8), np.zeros(len(instances), np.int64)
+        self._branching.limits[0] = min(seconds * WORK_A_SECOND, _QUICK_WORK), _ENDLESS, -np.inf, 0
+        arguments, done = self._arguments(self._cases, self._none_known), 0
+        while self._class.n_vars <= MAX_VARIABLES:
+            rest: tuple = (
+                instances[done:],
+                offsets,
+                scores,
+                chosen,
+                verdicts[done:],
+                work[done:],
+                _UNWATCHED_WORK,
+            )
+            done += prove_each(*arguments, *rest)
+            if done == len(instances):
+                break
+        return verdicts, work
+
+    def best(
+        self,
+        scores: Floats,
+        k: int = 1,
+        seconds: float = math.inf,
+        deadline: float | None = None,
+        known: Sequence[Flags] = (),
+        *,
+        required: Ints = NO_INTS,
+        aim: bool = True,
+    ) -> Found:
+        """The `k` best solutions, with about `seconds` of work, starting from `known` ones.
+
+        A search that is not quick starts again with cuts. With `aim`, it then looks only for
+        solutions near the bound, and lowers its sights until it finds them: a depth-first search
+        that holds a poor solution spends long on pieces that a good one would close at once.
+        """
+        if self._class.n_vars > MAX_VARIABLES:
+            return Found(False, np.array(known, np.bool_).reshape(len(known), len(scores)))
+        plain = k == 1 and not len(required)
+        cases = self._cases if plain else cases_of(self._class, self._allowed, k)
+        cases.required[required] = True
+        held = np.array(known, np.bool_).reshape(len(known), len(scores))
+        attempts = _Attempts(self, cases, scores, held, seconds * WORK_A_SECOND, deadline)
+        attempts.make(most_work=_QUICK_WORK / 4)
+        if attempts.should_go_on:
+            self._add_covers(attempts)
+        if attempts.should_go_on and aim:
+            attempts.aim_high(float(self._branching.state[0].root))
+        if attempts.should_go_on:
+            attempts.make()
+        return Found(attempts.proved, attempts.held)
+
+    def _add_covers(self, attempts: "_Attempts") -> None:
+        """Cut the LP's optimum off, round after round. Keep the cuts that bind at the end."""
+        n_vars, n_own, bounds = self._class.n_vars, self._n_own_rows, [math.inf] * 3
+        own = self._pool.rows.take(np.arange(n_own))
+        for _ in range(_COVER_ROUNDS):
+            attempts.make(nodes=1)
+            bound, count = float(self._branching.state[0].root), self._pool.n_rows[0]
+            if not attempts.should_go_on or bounds[-3] - bound <= 1e-7 * abs(bound):
+                break
+            if not (covers := find_covers(own, self._basis.value[:n_vars], _COVERS_A_ROUND)):
+                break
+            bounds.append(bound)
+            attempts.work -= 3e5 * len(covers)
+            slack = (self._basis.high - self._basis.value)[n_vars + n_own : n_vars + count]
+            near = n_own + np.flatnonzero(slack < 0.1)[-_MAX_COVERS:]
+            self._use(with_covers(self._pool, np.concatenate([np.arange(n_own), near]), covers))
+
+    def _use(self, pool: Pool) -> None:
+        n_vars = self._class.n_vars
+        self._pool = pool
+        self._basis = basis_of(n_vars, pool, min(n_vars + 1, len(pool.sizes), _MAX_ACTIVE))
+
+    def _arguments(self, cases: Cases, known: Flags) -> tuple:
+        """The inverse is large, and nothing in it outlasts an instance, so no class keeps one."""
+        size = len(self._basis.active)
+        basis = self._basis._replace(inverse=np.empty((size, size | 1)))
+        return cases, self._pool, basis, self._branching, known
+
+
+class _Attempts:
+    """Searches of one instance, which share a budget and hand on the best solutions."""
+
+    def __init__(
+        self,
+        search: CaseSearch,
+        cases: Cases,
+        scores: Floats,
+        held: Flags,
+        work: float,
+        deadline: float | None,
+    ) -> None:
+        self.proved, self.held, self.work = False, held, work
+        self._search, self._cases, self._scores, self._deadline = search, cases, scores, deadline
+
+    @property
+    def should_go_on(self) -> bool:
+        hopeless = self._search._branching.state[0].too_large or self.work <= 0
+        return not (self.proved or hopeless or seconds_until(self._deadline) == 0)
+
+    def make(
+        self, floor: float = -math.inf, nodes: int = _ENDLESS, most_work: float = _ENDLESS
+    ) -> int:
+        """Search once from the start, and return the work that it took."""
+        limits, most_work = self._search._branching.limits, int(min(self.work, most_work))
+        limits[0] = most_work, nodes, floor, False
+        n_vars, verdict, work = len(self._scores), np.zeros(1, np.int8), np.zeros(1, np.int64)
+        one = np.zeros(1, np.int64), np.array([0, n_vars]), self._scores, np.empty(n_vars, np.bool_)
+        arguments: tuple = *self._search._arguments(self._cases, self.held), *one, verdict, work, 0
+        if most_work <= _UNWATCHED_WORK:
+            prove_each(*arguments)
+        else:
+            stop = limits["stop"].fill
+            wait_for(
+                lambda: prove_each(*arguments), lambda: stop(True), seconds_until(self._deadline)
+            )
+        self.proved, self.work = bool(verdict[0] != UNDECIDED), self.work - int(work[0])
+        self.held = self._cases.solutions[: self._cases.state[0].n_found].copy()
+        return int(work[0])
+
+    def aim_high(self, bound: float) -> None:
+        """Search with a floor just under `bound`, and then with lower and lower ones."""
+        state = self._cases.state[0]
+        grain, scale = float(state.grain), float(state.positive) + abs(bound)
+        reach, growth, last_work = min(bound - float(state.enough), scale / 100) / 16, 2.0, 0
+        while self.should_go_on and 0 < reach < scale:
+            floor = bound - reach
+            if grain:
+                floor = np.nextafter(math.floor(floor / grain) * grain, -np.inf)
+            if floor <= state.enough:
+                return
+            work = self.make(floor)
+            if work > _QUICK_WORK / 20:  # Each search should take a few times the last one's work.
+                growth = 1 + (growth - 1) * min(max(4 * last_work / work, 0.5), 2.0)
+            reach, last_work = (bound - floor) * min(growth, 3.0), work

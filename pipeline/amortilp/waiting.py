@@ -1,0 +1,46 @@
+"""Waiting for native code without going deaf to Ctrl-C or to the clock."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import TIMEOUT_MAX, Thread
+from typing import TypeVar
+
+_STOPPING_SECONDS = 1.0
+
+Returned = TypeVar("Returned")
+
+
+def deadline_in(seconds: float | None) -> float | None:
+    return None if seconds is None else time.monotonic() + seconds
+
+
+def seconds_until(deadline: float | None) -> float | None:
+    return None if deadline is None else max(deadline - time.monotonic(), 0.0)
+
+
+def wait_for(
+    work: Callable[[], Returned], stop: Callable[[], object], seconds: float | None
+) -> Returned:
+    """Run `work` in a thread. After `seconds`, or on an interruption, ask it to `stop`.
+
+    Raises:
+        TimeoutError: It was asked to stop and did not. It is left to itself.
+    """
+    result: Future[Returned] = Future()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except BaseException as error:
+            result.set_exception(error)
+
+    thread = Thread(target=run, daemon=True)
+    thread.start()
+    try:
+        thread.join(None if seconds is None else min(seconds, TIMEOUT_MAX))
+    finally:
+        if not result.done():
+            stop()
+            thread.join(_STOPPING_SECONDS)
+    return result.result(0)
