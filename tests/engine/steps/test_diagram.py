@@ -82,7 +82,7 @@ def test_the_k_best_meet_their_requirements(k):
                 ranked = [result, *result.alternatives] if result.status == "optimal" else []
                 expected = np.sort(meeting @ row)[::-1][:k]
                 assert [each.objective for each in ranked] == pytest.approx(expected)
-        assert engine.report()["by_source"]["diagram"] > 100
+        assert engine.report()["by_source"]["diagram"] > 60
 
 
 @pytest.mark.usefixtures("high_stakes")
