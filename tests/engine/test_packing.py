@@ -132,3 +132,14 @@ def test_padding_is_ignored_and_y_is_padded():
     assert results[0].y.tolist() == [0, 1, 0, 0]
     assert "4 scores, but the structure has 5" in results[2].error
     assert chosen(structures, scores) == [None] * 3
+
+
+def test_pytorch_tensors_with_gradients():
+    cubes = pytest.importorskip("torch").tensor(CUBES, requires_grad=True)
+    for scores in cubes, cubes.bfloat16(), list(cubes):
+        assert chosen(one_of(24), scores) == [[5], [14], [22]]
+
+
+def test_jax_arrays():
+    jax_numpy = pytest.importorskip("jax.numpy")
+    assert chosen(one_of(24), jax_numpy.array(CUBES, jax_numpy.bfloat16)) == [[5], [14], [22]]

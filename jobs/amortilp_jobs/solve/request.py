@@ -35,8 +35,9 @@ class Request:
 
     def check(self, shards: Iterable[Shard]) -> None:
         """Refuse a shard that has no column of requirements, or one of another type."""
-        name = self.require_column
-        for shard in (shard for shard in shards if shard.ranges and name is not None):
+        if (name := self.require_column) is None:
+            return
+        for shard in (shard for shard in shards if shard.ranges):
             where = f"{shard.file.location}: --require-column {name!r}"
             if name not in shard.types:
                 raise InputError(f"{where} is not among its columns, {', '.join(shard.types)}")

@@ -21,7 +21,7 @@ def as_array(given: Any) -> np.ndarray:
     if hasattr(kind, "toarray"):  # scipy.sparse.
         return np.asarray(given.toarray())
     if isinstance(given, np.ma.MaskedArray):
-        return given.astype(np.float64).filled(np.nan)
+        return np.ma.filled(given.astype(np.float64), np.nan)
     if "fixed_shape_tensor" in _element_type(given):
         return _from_arrow_tensors(given)
     array = np.asarray(given.as_py() if hasattr(kind, "as_py") else given)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -36,17 +35,22 @@ def with_requirements(batch: Batch, require: Any) -> Batch:
 
 def _listed(row: Any) -> list[Any]:
     """A private list, since a generator may fill the same one for its next row."""
-    for convert in ("as_py", "to_pylist", "tolist"):
-        if hasattr(row, convert):
-            row = getattr(row, convert)()
-    if row is None:
+    if (row := _plain(row)) is None:
         return []
     if isinstance(row, str | bytes | Mapping) or not isinstance(row, Iterable):
         raise InputError(
             "require takes a list of indices or names for an instance, and a list of such lists "
             f"for a batch; {row!r} is not a list"
         )
-    return list(row)
+    return [each if type(each) in (int, str) else _plain(each) for each in row]
+
+
+def _plain(given: Any) -> Any:
+    """An array or a scalar of Arrow, NumPy or a framework, as Python's own."""
+    for convert in ("as_py", "to_pylist", "tolist"):
+        if hasattr(given, convert):
+            return getattr(given, convert)()
+    return given
 
 
 def _index_of(variable: Any, structure: Structure) -> int:
@@ -54,16 +58,16 @@ def _index_of(variable: Any, structure: Structure) -> int:
         index = definition_of(structure).index_of_name.get(variable)
         if index is None:
             why = "no variable has that name" if structure.names else "the structure has no names"
-            raise InputError(f"cannot require the unknown variable {str(variable)!r}: {why}")
+            raise InputError(f"cannot require the unknown variable {variable!r}: {why}")
         return index
-    if isinstance(variable, bool) or not isinstance(variable, int | Integral):
+    if isinstance(variable, bool) or not isinstance(variable, int):
         raise InputError(f"cannot require {variable!r}: give a variable's index or its name")
-    if not 0 <= int(variable) < structure.n_vars:
+    if not 0 <= variable < structure.n_vars:
         raise InputError(
             f"cannot require the unknown variable {variable}: the structure has "
             f"{structure.n_vars} variables, and indices start at 0"
         )
-    return int(variable)
+    return variable
 
 
 def _flagged(batch: Batch, offsets: Ints, indices: Ints) -> Batch:
