@@ -80,11 +80,11 @@ class FaultyCbc:
 
     WAIT = 'while [ ! -e "$here/go" ]; do sleep 0.05; done'
 
-    def __init__(self, folder, fault):
+    def __init__(self, folder, fault, pause=0):
         folder.mkdir()
         self._folder, self.program = folder, folder / "cbc"
         self.program.write_text(
-            f"#!/bin/sh\nhere='{folder}'\n"
+            f"#!/bin/sh\nhere='{folder}'\nsleep {pause}\n"
             f'if grep -qw x8 "$1"; then echo $PPID >> "$here/callers"; {fault}; fi\n'
             f"exec '{find_cbc()}' \"$@\"\n"
         )

@@ -61,7 +61,7 @@ def _files_in(out: Location, column: str, expected: Expected) -> list[str]:
         return [expected.input]
     try:
         return list(dict.fromkeys(row[column] for row in rows_of(out / expected.part, [column])))
-    except (*READ_ERRORS, KeyError, ValueError) as error:
+    except (*READ_ERRORS, KeyError, RecursionError, ValueError) as error:
         if is_damage(error) or isinstance(error, FileNotFoundError):
             return []
         raise

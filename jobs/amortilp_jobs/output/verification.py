@@ -62,7 +62,7 @@ def _examine(out: Location, part: str) -> tuple[bool, str | None]:
         for name in instance_files(part):
             if (out / name).exists():
                 _read_through(out / name)
-    except (*READ_ERRORS, ValueError) as error:
+    except (*READ_ERRORS, RecursionError, ValueError) as error:
         if not is_damage(error):
             raise
         return True, f"it or its instances cannot be decoded ({str(error).splitlines()[0]})"

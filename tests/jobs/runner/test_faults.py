@@ -3,6 +3,7 @@
 import errno
 import os
 import pty
+import re
 import resource
 import signal
 import threading
@@ -25,6 +26,7 @@ from corpora import (
 from servers import wait_until
 
 ALWAYS_CBC = ("--scheme", "none")
+SLOW_ENOUGH_TO_SHOW = 0.06
 
 
 @pytest.fixture
@@ -109,11 +111,13 @@ def test_a_shard_that_kills_its_worker_is_named_and_the_rest_finish(
 def test_a_signal_leaves_nothing_behind_and_the_job_resumes(
     tmp_path, capsys, solving, rows, corpus, out, stop, workers, whole_group
 ):
-    cbc = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT)
+    cbc = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT, SLOW_ENOUGH_TO_SHOW)
     with solving(cbc, workers) as job:
         job.wait_for(cbc.callers, "CBC hangs")
-        # Whole shards would give 12 or 24 rows: the other six are inside the one that hangs.
-        job.wait_for(lambda: f" {12 * workers + 6} of 32 " in job.stderr, "progress shows")
+        # Whole shards would give 12 or 24 rows: up to six more are inside the one that hangs.
+        shown = [f" {12 * workers + inside} of 32 " for inside in range(1, 7)]
+        job.wait_for(lambda: any(line in job.stderr for line in shown), "progress shows")
+        job.wait_for(lambda: len(parts_of(out)) == 2 * workers, "the other parts are done")
         (os.killpg if whole_group else os.kill)(job.process.pid, stop)
         ended = job.finish()
         job.assert_nothing_left()
@@ -222,7 +226,7 @@ def test_stopped_workers_leave_the_default_cache_in_one_file(tmp_path, solving, 
 
 
 def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path, solving, rows):
-    cbc, screen = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT), bytearray()
+    cbc, screen = FaultyCbc(tmp_path / "cbc", FaultyCbc.WAIT, SLOW_ENOUGH_TO_SHOW), bytearray()
     cbc.env |= {"TERM": "xterm", "COLUMNS": "120", "PYTHONIOENCODING": "utf-8"}
     ours, theirs = pty.openpty()
 
@@ -235,7 +239,7 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path, solving, rows):
         os.close(theirs)
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
-        job.wait_for(lambda: b"18 of 32 instances" in screen, "the bar has moved")
+        job.wait_for(lambda: re.search(rb"1[3-8] of 32 instances", bytes(screen)), "the bar has moved")
         cbc.release()
         assert job.finish().status == 0
     watcher.join()
