@@ -15,6 +15,7 @@ from amortilp.model.forest import Forest
 from amortilp.proofs.closed_form import ClosedForm, measure
 from amortilp.proofs.groups import value_of
 from amortilp.proofs.multipliers import adjust_scores, duality_gap
+from amortilp.proofs.pool import Pool, admit, has_room
 from amortilp.proofs.tolerance import PROOF_TOLERANCE, ROUNDING, scale_of
 
 
@@ -26,6 +27,21 @@ def write_row(forest: Forest, inside: Flags, variables: Ints) -> tuple[int, int]
         if inside[forest.sources[arc]] and inside[forest.targets[arc]]:
             variables[count], count = forest.variables[arc], count + 1
     return count, _most_arcs(inside)
+
+
+@inner
+def admit_row(pool: Pool, forest: Forest, inside: Flags) -> bool:
+    """Add that row to the pool of a proof by cases, if there is room."""
+    if not has_room(pool, len(forest.variables)):
+        return False
+    rows, row = pool.rows, pool.n_rows[0]
+    start = rows.indptr[row]
+    count, most = write_row(forest, inside, rows.indices[start:])
+    for term in range(start, start + count):
+        rows.coefficients[term] = 1.0
+    rows.indptr[row + 1], rows.lower[row], rows.upper[row] = start + count, -np.inf, most
+    admit(pool)
+    return True
 
 
 class Claim(NamedTuple):

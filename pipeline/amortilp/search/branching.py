@@ -11,6 +11,7 @@ from amortilp.proofs.cases import Cases, begin, close, close_corner, is_proved, 
 from amortilp.proofs.pool import Pool
 from amortilp.search.basis import NOWHERE, Basis, follow_box, restart
 from amortilp.search.lending import lend
+from amortilp.search.separation import Separation, add_broken_rows, drop_rows
 from amortilp.search.simplex import EMPTY, OPTIMAL, TOO_LARGE, optimize
 
 UNDECIDED, SOLVED, INFEASIBLE = range(3)
@@ -56,6 +57,7 @@ def prove_each(
     own_pool: Pool,
     own_basis: Basis,
     own_branching: Branching,
+    separation: Separation | None,
     known: Flags,
     instances: Ints,
     offsets: Ints,
@@ -80,7 +82,7 @@ def prove_each(
         start, end = offsets[instances[position]], offsets[instances[position] + 1]
         basis.state[0].work = 0
         begin(cases, scores[start:end], branching.limits[0].floor)
-        _search(cases, pool, basis, branching, known)
+        _search(cases, pool, basis, branching, separation, known)
         verdicts[position], work[position] = UNDECIDED, basis.state[0].work
         if is_proved(cases):
             verdicts[position] = SOLVED if proof.n_found else INFEASIBLE
@@ -96,7 +98,14 @@ def prove_each(
 
 
 @inner
-def _search(cases: Cases, pool: Pool, basis: Basis, branching: Branching, known: Flags) -> None:
+def _search(
+    cases: Cases,
+    pool: Pool,
+    basis: Basis,
+    branching: Branching,
+    separation: Separation | None,
+    known: Flags,
+) -> None:
     state, limits, proof, lp = (
         branching.state[0],
         branching.limits[0],
@@ -107,12 +116,18 @@ def _search(cases: Cases, pool: Pool, basis: Basis, branching: Branching, known:
         offer(cases, known[solution])
     state.nodes, branched, stale, fresh = 0, NOWHERE, True, True
     while not (proof.done or limits.stop) and lp.work <= limits.work and state.nodes < limits.nodes:
+        if separation is not None and (state.nodes == 0 or separation.state[0].full):
+            drop_rows(separation, pool)
+            stale = True
         if stale or lp.age > _MAX_AGE:
             restart(basis, cases, pool)
         else:
             follow_box(basis, cases)
         fresh, stale = stale, False
         ending, n_rows = optimize(basis, cases, pool, limits)
+        if separation is not None:
+            while ending == OPTIMAL and add_broken_rows(separation, cases, pool, basis):
+                ending, n_rows = optimize(basis, cases, pool, limits)
         state.too_large = ending == TOO_LARGE
         if state.too_large:
             return

@@ -14,6 +14,7 @@ from amortilp.proofs.pool import Pool, pool_of
 from amortilp.search.basis import basis_of
 from amortilp.search.branching import UNDECIDED, branching_of, prove_each
 from amortilp.search.covers import find_covers
+from amortilp.search.separation import separation_of, spare_room
 from amortilp.waiting import seconds_until, wait_for
 
 CASES = "cases"
@@ -31,6 +32,9 @@ _MAX_ACTIVE = 1200
 _COVER_ROUNDS, _COVERS_A_ROUND, _MAX_COVERS = 30, 200, 400
 _ENDLESS = 2**62
 
+_compiled: set[bool] = set()
+"""The search is compiled apart for classes with lazy rows and without."""
+
 
 class Found(NamedTuple):
     """Feasible solutions, best first. If `proved`, they are the best, or all that there are."""
@@ -47,9 +51,11 @@ class CaseSearch:
         self._cases = cases_of(equivalence_class, allowed)
         self._branching = branching_of(equivalence_class.n_vars)
         self._none_known = np.zeros((0, equivalence_class.n_vars), np.bool_)
-        self._use(pool_of(equivalence_class.rows, allowed))
+        self._use(pool_of(equivalence_class.rows, allowed, *spare_room(equivalence_class.forest)))
+        self._separation = separation_of(equivalence_class.forest, self._pool)
         self._n_own_rows = int(self._pool.n_rows[0])
-        if not prove_each.signatures:  # type: ignore[attr-defined]
+        if equivalence_class.has_lazy_rows not in _compiled:
+            _compiled.add(equivalence_class.has_lazy_rows)
             # Compile now, and not while an instance's time limit runs.
             none = np.zeros(0, np.int64)
             self.prove_each(none, none, np.zeros(0), np.zeros(0, np.bool_), 0.0)
@@ -109,7 +115,7 @@ class CaseSearch:
         held = np.array(known, np.bool_).reshape(len(known), len(scores))
         attempts = _Attempts(self, cases, scores, held, seconds * WORK_A_SECOND, deadline)
         attempts.make(most_work=_QUICK_WORK / 4)
-        if attempts.should_go_on:
+        if attempts.should_go_on and self._separation is None:  # Lazy rows need the pool's end.
             self._add_covers(attempts)
         if attempts.should_go_on and aim:
             attempts.aim_high(float(self._branching.state[0].root))
@@ -143,7 +149,7 @@ class CaseSearch:
         """The inverse is large, and nothing in it outlasts an instance, so no class keeps one."""
         size = len(self._basis.active)
         basis = self._basis._replace(inverse=np.empty((size, size | 1)))
-        return cases, self._pool, basis, self._branching, known
+        return cases, self._pool, basis, self._branching, self._separation, known
 
 
 class _Attempts:

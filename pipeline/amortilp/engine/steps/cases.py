@@ -41,9 +41,9 @@ class LongCases(SingleStep):
     optional = True
 
     def answer_one(self, sheet: Worksheet, instance: int, scores: Floats, y: Flags) -> bool:
-        search, limit = self.prover.search, self.context.options.time_limit
-        began, seconds = time.monotonic(), min(_SHARE_OF_LIMIT * (limit or math.inf), _LONG_SECONDS)
-        found = search.best(scores, 1, seconds, limit and began + 2 * _SHARE_OF_LIMIT * limit)
+        search, began = self.prover.search, time.monotonic()
+        seconds, deadline = budget_for(self.context.options.time_limit)
+        found = search.best(scores, 1, seconds, deadline)
         if not found.proved:
             sheet.spent[instance] += time.monotonic() - began
         elif len(found.solutions):
@@ -53,6 +53,12 @@ class LongCases(SingleStep):
             sheet.mark_infeasible(instance)
             self.prover.fatal_masks.append((scores == -np.inf, False))
         return found.proved
+
+
+def budget_for(limit: float | None) -> tuple[float, float | None]:
+    """The seconds of work that a long search may take, and its deadline if it starts now."""
+    seconds = min(_SHARE_OF_LIMIT * (limit or math.inf), _LONG_SECONDS)
+    return seconds, limit and time.monotonic() + 2 * _SHARE_OF_LIMIT * limit
 
 
 def _offer_entry(step: Step, scores: Floats, y: Flags, seconds: float) -> None:

@@ -10,6 +10,7 @@ from amortilp.engine.steps.entry import EntryLookup
 from amortilp.engine.steps.listing import Listing
 from amortilp.engine.steps.local_best import LocalBest
 from amortilp.engine.steps.parts import Decomposition
+from amortilp.engine.steps.ranking_cases import RankingCases
 from amortilp.engine.steps.ranking_diagram import RankingDiagram
 from amortilp.engine.steps.ranking_solver import RankingSolver
 from amortilp.engine.steps.rivals import MaskRivals
@@ -36,6 +37,7 @@ RANKING_STEPS: tuple[type[Step], ...] = (
     MaskRivals,
     Listing,
     RankingDiagram,
+    RankingCases,
     RankingSolver,
 )
 """These find the `k` best that meet an instance's requirements, and publish no entry."""
