@@ -38,13 +38,13 @@ class Dual:
 
     def objective(self) -> float:
         totals = np.bincount(self._sets.example, self._sets.alpha)
-        gain = self._sets.alpha @ self._sets.loss - totals @ totals / (4 * self._C)
-        return float(gain - np.vdot(self.weights, self.weights) / 2)
+        gain = _dot(self._sets.alpha, self._sets.loss) - _dot(totals, totals) / (4 * self._C)
+        return gain - _dot(self.weights, self.weights) / 2
 
     def primal_objective(self, violations: Floats) -> float:
         """The primal objective, if these are the examples' largest violations."""
         slacks = np.maximum(violations, 0.0)
-        return float(np.vdot(self.weights, self.weights) / 2 + self._C * (slacks @ slacks))
+        return _dot(self.weights, self.weights) / 2 + self._C * _dot(slacks, slacks)
 
     def largest_violations(self) -> Floats:
         """The largest violation in each working set, and -inf in an empty one."""
@@ -74,6 +74,11 @@ class Dual:
                 break
             for _ in range(EXTRA_VISITS):
                 visit(gaps > LAGGING * gaps.mean())
+
+
+def _dot(first: Floats, second: Floats) -> float:
+    """Without BLAS, whose threads would spin on other cores long after each call."""
+    return float(np.einsum("i,i", first.ravel(), second.ravel()))
 
 
 @kernel
