@@ -138,6 +138,7 @@ def main() -> int:
         account=arguments.account,
         interface=arguments.interface,
         security=Security(),
+        silence_logs="critical",  # The driver says in a line that a worker has died.
         scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
     ) as cluster:

@@ -26,6 +26,10 @@ class StorageError(AmortilpError, OSError):
     errno = errno.EIO
 
 
+class StoreDown(StorageError):
+    """A store stayed busy or out of reach through every try, as it would for any other file."""
+
+
 class CacheError(AmortilpError):
     """A cache cannot be reached, read or written."""
 

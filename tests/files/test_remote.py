@@ -155,6 +155,8 @@ def test_hdfs_replaces_a_file_that_exists(tmp_path, monkeypatch):
     with serving(webhdfs(tmp_path.parent)) as server:
         root = Location.of(f"webhdfs://{server.address}/{tmp_path.name}")
         (root / "new").move(root / "old")
+        with pytest.raises(InputError, match="ends a name at"):
+            (root / "old?").remove()
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "new"}
 
 

@@ -38,9 +38,10 @@ class FaultyServer:
         self.requests, self.address = [], None
         self.mend()
 
-    def fail(self, how, matching="", times=10**9):
+    def fail(self, how, matching="", times=10**9, once_each=False):
         """`how` is an HTTP status, "drop" for no answer, or "cut" for half of one."""
         self._how, self._matching, self.failures_left = how, matching, times
+        self._once_each = once_each
 
     def mend(self):
         self.fail(None, times=0)
@@ -48,8 +49,9 @@ class FaultyServer:
     def __call__(self, environ, respond):
         request = f"{environ['REQUEST_METHOD']} {environ['PATH_INFO']}?{environ['QUERY_STRING']}"
         with self._lock:
+            is_due = self.failures_left > 0 and not (self._once_each and request in self.requests)
             self.requests.append(request)
-            fails = self.failures_left > 0 and re.search(self._matching, request)
+            fails = is_due and re.search(self._matching, request)
             self.failures_left -= bool(fails)
         if not fails:
             return self._application(environ, respond)

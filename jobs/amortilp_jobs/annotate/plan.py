@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from amortilp.corpus.formats import is_damage
-from amortilp.errors import InputError
+from amortilp.errors import InputError, StoreDown
 from amortilp.files.compression import plain_suffix
 from amortilp.files.location import File, Location
 from amortilp.text.excerpts import EXCERPT_BYTES, Excerpt, excerpts_of
@@ -60,6 +60,8 @@ def _look_at(reading: Reading, alone: bool, file: File) -> list[Excerpt]:
     try:
         format = format_of(DocumentFile(file.location, file.name, reading), alone)
         return excerpts_of(file, format, reading) if format else []
+    except StoreDown:
+        raise
     except (InputError, OSError) as error:
         return [Excerpt(file, "", 0, error=str(error), unread=not is_damage(error))]
 

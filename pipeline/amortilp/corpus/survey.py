@@ -12,7 +12,7 @@ from amortilp.corpus.layout import Columns, Types, carries_constraints, given_co
 from amortilp.corpus.pandas_index import index_columns, range_indexes
 from amortilp.corpus.ranges import RowRange, cut
 from amortilp.corpus.structures import FOLDER, REQUIRED, StructureTable
-from amortilp.errors import InputError
+from amortilp.errors import InputError, StoreDown
 from amortilp.files.location import File, Location
 
 logger = logging.getLogger("amortilp")
@@ -105,6 +105,8 @@ def _look_at(file: File, columns: Columns, most_rows: int | None) -> Shard:
     try:
         with open_parquet(file.location) as parquet:
             schema, ranges = parquet.schema_arrow, cut(file, parquet.metadata, most_rows)
+    except StoreDown:
+        raise
     except READ_ERRORS as error:
         return Shard(file, error=unreadable(error), unread=not is_damage(error))
     if not ranges:  # Writers guess the types of an empty table, or leave its columns out.

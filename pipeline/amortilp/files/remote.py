@@ -7,6 +7,7 @@ fsspec's `exists`, `isfile` and `walk` take a failing store for a missing file, 
 import hashlib
 import io
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,7 @@ _VERSIONS = {"etag", "generation", "md5hash", "sha", "blob_id", "crc", "lastmodi
 _VERSIONS |= {"last_modified", "last-modified", "mtime", "modify", "created", "date_time"}
 # Finished parts hold stamps, so a further field counts only where those above give none.
 _OTHER_VERSIONS = {"modificationtime", "content-md5", "digest"}
+_MARK_IN_A_NAME = re.compile(r"\?(?![^/]*=)")
 
 
 class RemotePath:
@@ -105,6 +107,8 @@ class RemotePath:
                 fs, path = fsspec.url_to_fs(self._url)
             except (ImportError, ValueError) as error:
                 raise InputError(redact(f"cannot use {self._url}: {error}", self._url)) from None
+            if _MARK_IN_A_NAME.search(self._url.partition("::")[0]) and "?" not in path:
+                raise InputError(redact(f"cannot use {self._url}: its store ends a name at ?"))
             fs.invalidate_cache()  # Other processes write here too.
             try:
                 return question(fs, path)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from amortilp.errors import AmortilpError, StorageError
+from amortilp.errors import AmortilpError, StorageError, StoreDown
 from amortilp.files.redaction import redact
 
 Answer = TypeVar("Answer")
@@ -31,7 +31,8 @@ def patiently(url: str, ask: Callable[[], Answer]) -> Answer:
 
     Raises:
         FileNotFoundError: The store says that there is no such file.
-        StorageError: Any other failure. It says nothing about the file.
+        StoreDown: Every try failed.
+        StorageError: Any other failure, such as a refused login.
     """
     deadline, waits = time.monotonic() + PATIENCE_SECONDS, iter(WAITS)
     while True:
@@ -50,7 +51,7 @@ def patiently(url: str, ask: Callable[[], Answer]) -> Answer:
                 cause = redact(f"{url}: {error.__cause__}", url)
         wait = next(waits, None)
         if wait is None or time.monotonic() > deadline:
-            raise StorageError(f"cannot reach {cause}; when the store is back, try again")
+            raise StoreDown(f"cannot reach {cause}; when the store is back, try again")
         log.info("trying again after a failure at %s", cause)
         # Workers that were throttled together should not come back together.
         time.sleep(wait * random.SystemRandom().uniform(0.5, 1.5))
