@@ -73,7 +73,7 @@ def test_each_step_that_ranks(step, monkeypatch):
     table = tuple(dict.fromkeys([RANKING_STEPS[0], step, RANKING_STEPS[-1]]))
     monkeypatch.setattr(engine_module, "RANKING_STEPS", table)
     rng, engine = np.random.default_rng(5), Amortizer(solver="highs")
-    monkeypatch.setattr(Ledger, "price_without", lambda *_: 1.0)  # So that diagrams pay.
+    monkeypatch.setattr(Ledger, "price_without", lambda *_: (1.0, 10**6))  # So that diagrams pay.
     for problem, sign in problems(rng, 4 if step is table[-1] else 25):
         k = int(rng.choice([2, 3, 7] if step is table[-1] else [2, 7, 40]))
         scores = sign * random_scores(rng, problem.n_vars, 8)

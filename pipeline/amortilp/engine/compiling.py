@@ -14,10 +14,16 @@ from amortilp.proofs.whole_rows import bracket
 from amortilp.search.orders import candidate_orders
 
 _SECONDS_A_WORK = 4e-9
-_SET_UP_SECONDS = 3e-4, 6e-8
+_SET_UP_SECONDS = 4e-4, 1e-7
 """What ordering a class takes, and what each of its variables, rows and terms adds."""
 
-_MOST_ON_A_GUESS = 5e-3
+_SHARE = 0.3
+"""How much of the stake a try may take. One that overflows is cut short long before."""
+
+_MOST_LOST = 0.015
+"""No try starts while those that overflowed have cost more than this share of the time."""
+
+_MOST_ON_A_GUESS = 0.02
 _GROWTH = 3
 """A class that overflowed is tried again only with a budget this many times as large."""
 
@@ -36,7 +42,9 @@ class DiagramSource:
 
     def obtain(self, stake: float, *, is_guess: bool) -> None:
         """Load the diagram or compile it, if the stake is worth that."""
-        seconds = stake * self._context.compiling.share - self._set_up
+        context = self._context
+        affordable = context.lost_compiling <= _MOST_LOST * (context.now + stake)
+        seconds = stake * _SHARE - self._set_up if affordable else 0.0
         if is_guess:
             seconds = min(seconds, _MOST_ON_A_GUESS)
         work = min(int(seconds / _SECONDS_A_WORK), MAX_WORK) if seconds > self._set_up else 0
@@ -45,7 +53,8 @@ class DiagramSource:
         if self._is_worth(work) and self._claim():
             self._load()  # Another worker may have finished between the look and the claim.
             if self._is_worth(work):
-                self._compile(work)
+                spent = max(self._compile(work), self._set_up)
+                context.lost_compiling += -stake if self.diagram else spent
 
     def reject(self) -> None:
         """Drop a diagram that gave a wrong answer. One from the cache is compiled again."""
@@ -59,6 +68,7 @@ class DiagramSource:
 
     def _claim(self) -> bool:
         _warm_up()
+        self._context.lap("preparation")
         return self._context.cache.claim(self._prover.equivalence_class)
 
     def _load(self) -> None:
@@ -71,7 +81,8 @@ class DiagramSource:
                 self._context.counters.diagrams["loaded"] += 1
             self._context.lap("cache_exchange")
 
-    def _compile(self, work: int) -> None:
+    def _compile(self, work: int) -> float:
+        """Publish the diagram or the overflow, and return the seconds that it took."""
         context, equivalence_class = self._context, self._prover.equivalence_class
         rows = bracket(equivalence_class.rows)
         for rank, order in enumerate(self._orders):
@@ -80,11 +91,10 @@ class DiagramSource:
                 break
         else:
             self._overflowed = work
-        context.compiling.note(succeeded=self.diagram is not None)
         context.counters.diagrams["compiled" if self.diagram else "overflowed"] += 1
-        context.lap("compiling_diagrams")
+        spent = context.lap("compiling_diagrams")
         context.cache.publish_diagram(equivalence_class, Compiled(self.diagram, work))
-        context.lap("cache_exchange")
+        return spent + context.lap("cache_exchange")
 
     @cached_property
     def _orders(self) -> list[Ints]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from amortilp.cache.shared import SharedCache
 from amortilp.engine.counters import Counters
-from amortilp.engine.ledger import CompilingOdds, Ledger
+from amortilp.engine.ledger import Ledger
 from amortilp.engine.options import Options
 from amortilp.solvers.exact import ExactSolver
 
@@ -19,11 +19,12 @@ class Context:
     cache: SharedCache
     counters: Counters = field(default_factory=Counters)
     ledger: Ledger = field(default_factory=Ledger)
-    compiling: CompilingOdds = field(default_factory=CompilingOdds)
     solvers_with_models: OrderedDict[ExactSolver, None] = field(default_factory=OrderedDict)
     batches: int = 0
     solves: int = 0
     """How many wholes and components have gone to the solver."""
+    lost_compiling: float = 0.0
+    """The seconds of the tries at a diagram that overflowed, less what the others should save."""
     now: float = 0.0
     """The sum of all laps."""
     _lap_began: float = 0.0

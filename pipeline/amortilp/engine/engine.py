@@ -163,7 +163,7 @@ class Engine:
             if step is plan.trial:
                 self._planner.note_trial(step, seconds)
             if answered and step.source == "cache":
-                price = prover.ledger.price_without(self._before_a_miss) or 0.0
+                price, _ = prover.ledger.price_without(self._before_a_miss)
                 context.counters.seconds_saved += answered * price
             self._answered += answered
         if self.on_progress and context.now > self._next_progress:

@@ -26,22 +26,6 @@ class _Account:
         self.answered = keep * self.answered + answered
 
 
-@dataclass(slots=True)
-class CompilingOdds:
-    """How often compiling a class has worked, which decides how much the next try may risk."""
-
-    tries: int = 0
-    successes: int = 0
-
-    def note(self, *, succeeded: bool) -> None:
-        self.tries, self.successes = self.tries + 1, self.successes + succeeded
-
-    @property
-    def share(self) -> float:
-        """Of the time that a diagram would save: a fifth at first, and never less than 3%."""
-        return max(0.8 * ((self.successes + 1) / (self.tries + 2)) ** 2, EXPLORATION)
-
-
 class Ledger:
     """One class's accounts. Each sum also goes to `overall`, in seconds for a unit of `size`.
 
@@ -96,13 +80,13 @@ class Ledger:
                 return size * account.seconds / (account.answered + 0.25)
         return None
 
-    def price_without(self, steps: Collection[str]) -> float | None:
-        """The seconds that all the other steps together take for each answer. None if untried."""
+    def price_without(self, steps: Collection[str]) -> tuple[float, float]:
+        """The seconds that all the other steps take for an answer, and from how many answers."""
         for ledger, size, enough in (self, 1, _ENOUGH), (self._overall, self._size, 1):
             others = [each for (step, _), each in ledger._accounts.items() if step not in steps]
             if (answered := sum(each.answered for each in others)) >= enough:
-                return size * sum(each.seconds for each in others) / answered
-        return None
+                return size * sum(each.seconds for each in others) / answered, answered
+        return 0.0, 0
 
     def charge_margins(self, seconds: float) -> None:
         self._margin_seconds += seconds

@@ -73,9 +73,12 @@ def candidate_orders(n_vars: int, rows: Rows) -> list[Ints]:
     if not np.array_equal(pruned.followed, binding):  # What forks in a mesh is no shortcut.
         whole = _swept_order(rows, graph, unit_of, 0)
         swept = whole if _CLEARLY * span(whole) < span(swept) else swept
-    if span(given) > 2 * span(swept) or np.array_equal(swept, given):
-        return [swept]
-    return [given, swept] if _CLEARLY * span(given) < span(swept) else [swept, given]
+    given_span, swept_span = span(given), span(swept)
+    orders = [given, swept] if _CLEARLY * given_span < swept_span else [swept, given]
+    # Where most rows are open for long under either order, the second fares no better.
+    tangled = min(given_span, swept_span) > n_vars * max(binding.sum(), 1) / 3
+    hopeless = tangled or given_span > 2 * swept_span or np.array_equal(swept, given)
+    return orders[:1] if hopeless else orders
 
 
 def _units(n_vars: int, rows: Rows, row_of_term: Ints) -> Ints:

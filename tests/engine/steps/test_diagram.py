@@ -69,7 +69,8 @@ def test_answers_are_exact_under_masks(sense):
 
 @pytest.mark.usefixtures("high_stakes")
 @pytest.mark.parametrize("k", [1, 5])
-def test_the_k_best_meet_their_requirements(k):
+def test_the_k_best_meet_their_requirements(k, monkeypatch):
+    monkeypatch.setattr("amortilp.engine.steps.listing.Listing.suits", lambda prover: False)
     rng = np.random.default_rng(k)
     with Amortizer() as engine:
         for _ in range(30):

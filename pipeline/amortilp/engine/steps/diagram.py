@@ -18,12 +18,15 @@ from amortilp.proofs.feasibility import all_hold
 
 _LEAST_INSTANCES = 3
 _EARLIER_STEPS = LocalBest.name, MaskRivals.name, Listing.name
+_GROWTH = 1.5
 _MOSTLY = 0.5
 """Where local best leaves more than this share of the instances, it is no longer tried."""
 
 # Rough costs, in seconds for each variable, row and term of a class, or for each node.
-_GUESS_A_UNIT = 4e-8
+_GUESS_A_UNIT, _GUESS_A_VARIABLE = 1e-8, 4e-7
 """What an instance is taken to cost in the later steps, until some have been timed."""
+_GUESS_WEIGHT = 48
+"""The guess counts as so many timed instances."""
 _CHECK_A_UNIT = 2e-9
 _PASS_A_NODE = 1e-9
 
@@ -37,6 +40,8 @@ class DiagramPass(Step):
         super().__init__(prover)
         self._source = DiagramSource(prover)
         self._reached = 0
+        self._next_look: tuple[float, float] = _LEAST_INSTANCES, _LEAST_INSTANCES
+        """How many instances must have reached it, or be in sight, before it reckons again."""
         self._in_use = False
 
     @classmethod
@@ -74,24 +79,38 @@ class DiagramPass(Step):
 
     def _pays(self, n_instances: int, extra_seconds: float = 0.0) -> bool:
         """Get a diagram if enough is at stake. Return whether it beats the later steps."""
-        prover = self.prover
+        prover, ledger = self.prover, self.prover.ledger
         self._reached += n_instances
-        if prover.ledger.answered + prover.waiting < _LEAST_INSTANCES:
-            return False
-        measured = prover.ledger.price_without((*_EARLIER_STEPS, self.name))
-        saving = (measured or _GUESS_A_UNIT * prover.size) - _CHECK_A_UNIT * prover.size
-        saving -= extra_seconds
+        in_sight = ledger.answered + prover.waiting
+        if self._source.diagram is None:
+            if in_sight < self._next_look[1] and self._reached < self._next_look[0]:
+                return False
+            self._next_look = _GROWTH * self._reached, _GROWTH * in_sight
+        price, n_timed = self._price()
         # Of the instances that wait, as many are expected to get this far as have so far.
-        share = min(self._reached / (prover.ledger.answered + n_instances), 1.0)
+        share = min(self._reached / (ledger.answered + n_instances), 1.0)
+        # Where few do, turns are short and their overhead eats up a small saving.
+        saving = price - 2 * _CHECK_A_UNIT * prover.size / share - extra_seconds
         if self._source.diagram is None:
             count = self._reached + share * max(prover.waiting - n_instances, 0)
-            self._source.obtain(count * saving, is_guess=measured is None)
+            self._source.obtain(count * saving, is_guess=not n_timed)
+        # Once it is in use the later steps are timed no more, so a close call waits for evidence.
+        saving *= (n_timed + _GUESS_WEIGHT / 8) / (n_timed + _GUESS_WEIGHT)
         if (diagram := self._source.diagram) is None or diagram.n_nodes * _PASS_A_NODE >= saving:
             return False
         if share > _MOSTLY and not extra_seconds:
             each = diagram.n_nodes * _PASS_A_NODE + _CHECK_A_UNIT * prover.size
             prover.taken_over = type(self), each
         return True
+
+    def _price(self) -> tuple[float, float]:
+        """What an instance costs in the later steps, and how many have been timed there."""
+        guess = _GUESS_A_VARIABLE * self.prover.equivalence_class.n_vars
+        guess += _GUESS_A_UNIT * self.prover.size
+        price, n_timed = self.prover.ledger.price_without((*_EARLIER_STEPS, self.name))
+        # The first few also pay for setting those steps up, so a high price has to be borne out.
+        tempered = (n_timed * price + _GUESS_WEIGHT * guess) / (n_timed + _GUESS_WEIGHT)
+        return min(price, tempered) if price else guess, n_timed
 
     def _answer_from(self, diagram: Diagram, sheet: Worksheet, instances: Ints) -> Ints:
         starts = sheet.offsets[instances]
