@@ -82,13 +82,15 @@ class DiagramPass(Step):
         prover, ledger = self.prover, self.prover.ledger
         self._reached += n_instances
         in_sight = ledger.answered + prover.waiting
+        # Of the instances that wait, as many are expected to get this far as have so far.
+        share = min(self._reached / (ledger.answered + n_instances), 1.0)
         if self._source.diagram is None:
+            if share <= _MOSTLY and self._reached < _GUESS_WEIGHT:
+                return False  # What local best nearly answers tends to be cheap: time some first.
             if in_sight < self._next_look[1] and self._reached < self._next_look[0]:
                 return False
             self._next_look = _GROWTH * self._reached, _GROWTH * in_sight
         price, n_timed = self._price()
-        # Of the instances that wait, as many are expected to get this far as have so far.
-        share = min(self._reached / (ledger.answered + n_instances), 1.0)
         # Where few do, turns are short and their overhead eats up a small saving.
         saving = price - 2 * _CHECK_A_UNIT * prover.size / share - extra_seconds
         if self._source.diagram is None:
