@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations, product
 from typing import NamedTuple
 
 import numpy as np
 
 from amortilp import Builder, Structure
-from amortilp.arrays import Floats
+from amortilp.arrays import Floats, Ints
 
 Rng = np.random.Generator
 
@@ -50,6 +50,35 @@ def chains(rng: Rng, count: int, unique_labels: int = 0) -> Instances:
 
     transitions = rng.normal(size=N_LABELS**2)
     return by_size(rng.integers(5, 23, count), build, score)
+
+
+def and_chains(rng: Rng, count: int) -> Instances:
+    """Chains of five words, with each pair of labels written as an AND."""
+    builder = Builder()
+    words = [builder.labels(f"w{word}", range(N_LABELS)) for word in range(5)]
+    for these, those in pairwise(words):
+        for pair in product(these.values(), those.values()):
+            builder.all_of(str(pair), pair)
+    structure = builder.build(names=False)
+    labels = 2 * rng.normal(size=(count, 5 * N_LABELS))
+    pairs = np.tile(rng.normal(size=N_LABELS**2), (count, 4))
+    return Instances([structure] * count, list(np.hstack([labels, pairs])))
+
+
+def shuffled_chains(rng: Rng, count: int) -> Instances:
+    """Chains whose variables and rows are in no order."""
+
+    @cache
+    def shuffled(structure: Structure) -> tuple[Structure, Ints]:
+        rows, columns = rng.permutation(len(structure.lower)), rng.permutation(structure.n_vars)
+        bounds = structure.lower[rows], structure.upper[rows]
+        return Structure(structure.A[rows][:, columns], *bounds), columns
+
+    instances = Instances([], [])
+    for structure, scores in zip(*chains(rng, count), strict=True):
+        instances.structures.append(shuffled(structure)[0])
+        instances.scores.append(scores[shuffled(structure)[1]])
+    return instances
 
 
 def clusterings(rng: Rng, count: int) -> Instances:
@@ -100,7 +129,7 @@ def coverages(rng: Rng, count: int) -> Instances:
     return instances
 
 
-def grid_arcs() -> tuple[np.ndarray, np.ndarray]:
+def grid_arcs() -> tuple[Ints, ...]:
     """The tails and heads of the arcs that lead east or south, in the order of their tails."""
     cells = list(np.ndindex(GRID_SIDE, GRID_SIDE))
     arcs = [

@@ -19,6 +19,8 @@ OR_TOOLS_ONE_ROW = OR_TOOLS | {
 FAMILIES = (
     Family("chains", problems.chains, 3000, {"Viterbi": special.viterbi}),
     Family("chains, 3 global rules", partial(problems.chains, unique_labels=3), 3000),
+    Family("chains, pairs as ANDs", problems.and_chains, 500),
+    Family("chains, shuffled", problems.shuffled_chains, 3000),
     Family("clustering", problems.clusterings, 500),
     Family("ordering", problems.orderings, 500),
     Family("coverage", problems.coverages, 200),
