@@ -88,9 +88,9 @@ def clusterings(rng: Rng, count: int) -> Instances:
         builder = Builder()
         link = {pair: builder.variable(str(pair)) for pair in combinations(range(n_items), 2)}
         for triple in combinations(range(n_items), 3):
-            sides = {link[pair] for pair in combinations(triple, 2)}
+            sides = [link[pair] for pair in combinations(triple, 2)]
             for side in sides:
-                builder.implies(sorted(sides - {side}), side)
+                builder.linear(dict.fromkeys(sides, 1) | {side: -1}, upper=1)
         return builder.build(names=False)
 
     def score(n_items: int) -> Floats:
