@@ -12,10 +12,12 @@ from amortilp.engine.audit import audit
 from amortilp.engine.batch import Answers, Batch
 from amortilp.engine.context import Context
 from amortilp.engine.counters import Counters
+from amortilp.engine.one_offs import Groups, OneOffs
 from amortilp.engine.options import Options
 from amortilp.engine.planning import Plan, Planner, Steps
 from amortilp.engine.prover import Prover, exchange
 from amortilp.engine.provers import Provers
+from amortilp.engine.steps.cases import QuickCases
 from amortilp.engine.steps.step import Stage
 from amortilp.engine.steps.table import RANKING_STEPS, STEPS, requiring_steps
 from amortilp.engine.worksheet import Worksheet
@@ -34,6 +36,7 @@ class Engine:
         """Told now and then, during a slow batch, how many of its instances are answered."""
         self._context = context_type(options, cache)
         self._provers = Provers(self._context)
+        self._one_offs = OneOffs()
         self._planner = self._plain = Planner(STEPS, self._context)
         self._requiring = Planner(requiring_steps(options.scheme), self._context, plain=False)
         self._ranking = Planner(RANKING_STEPS, self._context, plain=False)
@@ -57,7 +60,13 @@ class Engine:
         context = self._context
         context.start_batch()
         sheet = Worksheet(batch, context.options.forbid_below, self._labels)
-        waiting = self._by_class(sheet)
+        groups = sheet.groups
+        if context.options.scheme == "auto" and len(groups) > 1:
+            context.lap("preparation")
+            groups = self._one_offs.answer(sheet, self._codes[QuickCases])
+            if groups is not sheet.groups:
+                context.lap(QuickCases.name)
+        waiting = self._by_class(groups)
         context.lap("preparation")
         self._answered, self._next_progress = 0, context.now + _PROGRESS_SECONDS
         try:
@@ -90,9 +99,9 @@ class Engine:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _by_class(self, sheet: Worksheet) -> list[tuple[Prover, Ints]]:
+    def _by_class(self, groups: Groups) -> list[tuple[Prover, Ints]]:
         found: dict[Prover, list[Ints]] = {}
-        for definition, instances in sheet.groups:
+        for definition, instances in groups:
             if len(instances):
                 prover = self._provers.of(definition.equivalence_class)
                 found.setdefault(prover, []).append(instances)
@@ -159,7 +168,7 @@ class Engine:
             instances = sheet.reopen_unmet(instances, left) if len(sheet.required) else left
             context.lap(step.timed_as or step.name, tried)
             seconds, answered = context.now - began, tried - len(instances)
-            seconds = prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)
+            prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)
             if step is plan.trial:
                 self._planner.note_trial(step, seconds)
             if answered and step.source == "cache":

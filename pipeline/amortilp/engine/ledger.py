@@ -54,21 +54,24 @@ class Ledger:
         overall = self._overall
         return overall.seconds / overall.answered * self._size if overall.answered else None
 
-    def record(self, step: str, seconds: float, tried: int, answered: int, led: bool) -> float:
-        """Enter a step's work, and return the seconds that counted."""
+    def record(self, step: str, seconds: float, tried: int, answered: int, led: bool) -> None:
         overall = self._overall
         self.answered += answered
         overall.answered += answered
         if step not in overall._warm:
             overall._warm.add(step)  # Its first use pays for imports and compiling, never again.
-            return 0.0
+            return
         for ledger, cost in (self, seconds), (overall, seconds / self._size):
             ledger.seconds += cost
             account = ledger._accounts.get((step, led))
             if account is None:
                 account = ledger._accounts[step, led] = _Account()
             account.add(cost, tried, answered)
-        return seconds
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it has seen so little that its prices are all those of the other classes."""
+        return self.answered < _ENOUGH
 
     def price(self, step: str) -> float | None:
         """The seconds that `step` takes for each answer, failures included. None if untried."""

@@ -64,9 +64,8 @@ class EquivalenceClass:
         The three arrays of the forest follow, which are empty unless the class has lazy rows.
         """
         header = _HEADER.pack(self.n_vars, self.rows.n_rows, len(self.rows.indices))
-        arrays = (np.asarray(array, kind) for array, kind in zip(self.rows, _LAYOUT, strict=True))
-        forest = (np.asarray(array, "<i8") for array in self.forest)
-        return header + b"".join(array.tobytes() for array in (*arrays, *forest))
+        arrays = map(np.ascontiguousarray, (*self.rows, *self.forest), _LAYOUT + ("<i8",) * 3)
+        return b"".join([header, *arrays])  # type: ignore[list-item]
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "EquivalenceClass":

@@ -6,6 +6,7 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import inner, kernel, unsigned
+from amortilp.lending import lend
 from amortilp.model.activity import NO_ROW, first_broken, sums_exactly
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.model.rows import Rows
@@ -57,11 +58,11 @@ def prove_each_local_best(
     form: ClosedForm, instances: Ints, offsets: Ints, scores: Floats, chosen: Flags, left: Ints
 ) -> int:
     """`local_best_proves` for these instances of a batch. List those `left`, and count them."""
-    n_left = 0
+    n_left, lent = 0, lend(form)
     for instance in instances:
         start, end = offsets[instance], offsets[instance + 1]
         left[n_left] = instance
-        n_left += not local_best_proves(form, scores[start:end], chosen[start:end])
+        n_left += not local_best_proves(lent, scores[start:end], chosen[start:end])
     return n_left
 
 

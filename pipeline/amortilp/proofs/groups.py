@@ -36,11 +36,10 @@ def find_groups(n_vars: int, rows: Rows) -> Groups:
 
 def split_rows(n_vars: int, rows: Rows) -> tuple[Groups, Flags]:
     """The groups, and for each row whether it is one of those that couple them."""
-    group_of = np.full(n_vars, _UNDECIDED)
-    rank = np.empty(rows.n_rows, np.int64)
+    group_of, rank = np.empty(n_vars, np.int64), np.empty(rows.n_rows, np.int64)
     _rank_rows(rows, group_of, rank)
     indptr, members = np.zeros(n_vars + rows.n_rows + 1, np.int64), np.empty(n_vars, np.int64)
-    couples = np.ones(rows.n_rows, np.bool_)
+    couples = np.empty(rows.n_rows, np.bool_)
     order = (-rank).argsort(kind="stable")
     n_groups, n_exact = _take_groups(rows, rank, order, group_of, indptr, members, couples)
     return Groups(indptr[: n_groups + 1].copy(), members[: indptr[n_groups]], n_exact), couples
@@ -54,6 +53,8 @@ def no_groups(n_vars: int) -> Groups:
 @kernel
 def _rank_rows(rows: Rows, group_of: Ints, rank: Ints) -> None:
     """Rank each row as a group, 0 if it is none, and mark the variables that a row forces to 0."""
+    for variable in range(len(group_of)):
+        group_of[variable] = _UNDECIDED
     for row in range(len(rank)):
         start, end = rows.indptr[row], rows.indptr[row + 1]
         lower, upper = widened(rows.lower[row], -1), widened(rows.upper[row], 1)
@@ -87,13 +88,13 @@ def _take_groups(
         usable = rank[row] > 0
         for variable in variables:
             usable &= group_of[variable] < 0
+        couples[row] = not usable
         if not usable:
             continue
         for variable in variables:
             if group_of[variable] == _UNDECIDED:
                 group_of[variable], members[size] = n_groups, variable
                 size += 1
-        couples[row] = False
         n_exact += rank[row] > len(group_of)
         n_groups += 1
         indptr[n_groups] = size

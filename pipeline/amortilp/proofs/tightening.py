@@ -26,18 +26,10 @@ def tighten(
     The arrays end in as much spare room as is asked for.
     """
     n_terms = len(rows.indices)
-    most_rows, most_terms = (
-        2 * n_terms + rows.n_rows + spare_rows,
-        (2 * _MAX_PREMISES + 2) * n_terms + spare_terms,
+    out = room_to_tighten(rows.n_rows + spare_rows, n_terms + spare_terms)
+    n_rows = tighten_into(
+        rows, wanted, allowed, np.empty(n_terms, np.int64), np.empty(n_terms), out
     )
-    out = Rows(
-        np.zeros(most_rows + 1, np.int64),
-        np.empty(most_terms, np.int64),
-        np.empty(most_terms),
-        np.empty(most_rows),
-        np.empty(most_rows),
-    )
-    n_rows = _tighten(rows, wanted, allowed, np.empty(n_terms, np.int64), np.empty(n_terms), out)
     n_rows, n_terms = n_rows + spare_rows, out.indptr[n_rows] + spare_terms
     return Rows(
         out.indptr[: n_rows + 1].copy(),
@@ -48,8 +40,14 @@ def tighten(
     )
 
 
+def room_to_tighten(n_rows: int, n_terms: int) -> Rows:
+    n_rows, n_terms = 2 * n_terms + n_rows, (2 * _MAX_PREMISES + 2) * n_terms
+    indptr, indices = np.zeros(n_rows + 1, np.int64), np.empty(n_terms, np.int64)
+    return Rows(indptr, indices, np.empty(n_terms), np.empty(n_rows), np.empty(n_rows))
+
+
 @kernel
-def _tighten(
+def tighten_into(
     rows: Rows, wanted: Flags, allowed: Flags, variables: Ints, weights: Floats, out: Rows
 ) -> int:
     n_rows = 0

@@ -6,11 +6,11 @@ import numpy as np
 
 from amortilp.arrays import Codes, Flags, Floats, Ints, record_of
 from amortilp.compiled import inner, kernel, unsigned
+from amortilp.lending import lend
 from amortilp.model.activity import NO_ROW
 from amortilp.proofs.cases import Cases, begin, close, close_corner, is_proved, offer, split
 from amortilp.proofs.pool import Pool
 from amortilp.search.basis import NOWHERE, Basis, follow_box, restart
-from amortilp.search.lending import lend
 from amortilp.search.separation import Separation, add_broken_rows, drop_rows
 from amortilp.search.simplex import EMPTY, OPTIMAL, TOO_LARGE, optimize
 

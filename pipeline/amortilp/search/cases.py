@@ -57,8 +57,7 @@ class CaseSearch:
         if equivalence_class.has_lazy_rows not in _compiled:
             _compiled.add(equivalence_class.has_lazy_rows)
             # Compile now, and not while an instance's time limit runs.
-            none = np.zeros(0, np.int64)
-            self.prove_each(none, none, np.zeros(0), np.zeros(0, np.bool_), 0.0)
+            self.prove_each(NO_INTS, NO_INTS, np.zeros(0), np.zeros(0, np.bool_), 0.0)
 
     @property
     def nbytes(self) -> int:

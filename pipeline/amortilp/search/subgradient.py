@@ -11,6 +11,7 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import inner, kernel, unsigned
+from amortilp.lending import lend
 from amortilp.model.rows import Rows
 from amortilp.proofs.closed_form import ClosedForm, local_best_proves, multipliers_prove
 from amortilp.proofs.groups import Groups, value_of
@@ -62,11 +63,11 @@ def prove_each(
     left: Ints,
 ) -> int:
     """`_prove` these instances of a batch. List those `left`, and count them."""
-    n_left = 0
+    n_left, lent = 0, (lend(form), lend(search))
     for instance in instances:
         start, end = offsets[instance], offsets[instance + 1]
         left[n_left] = instance
-        n_left += not _prove(form, search, rounds, scores[start:end], chosen[start:end])
+        n_left += not _prove(*lent, rounds, scores[start:end], chosen[start:end])
     return n_left
 
 

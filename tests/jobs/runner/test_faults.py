@@ -239,7 +239,9 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(tmp_path, solving, rows):
         os.close(theirs)
         watcher = threading.Thread(target=watch, daemon=True)
         watcher.start()
-        job.wait_for(lambda: re.search(rb"1[3-8] of 32 instances", bytes(screen)), "the bar has moved")
+        job.wait_for(
+            lambda: re.search(rb"1[3-8] of 32 instances", bytes(screen)), "the bar has moved"
+        )
         cbc.release()
         assert job.finish().status == 0
     watcher.join()
