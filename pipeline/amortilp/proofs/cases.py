@@ -24,6 +24,7 @@ MAX_VARIABLES = 100_000
 """Up to this many, rounding in a solution's value stays within half of the tolerance here."""
 
 _State = record_of(
+    n_given=int,
     n_fixed=int,
     n_found=int,
     done=bool,
@@ -91,8 +92,8 @@ def cases_of(equivalence_class: EquivalenceClass, allowed: Flags, k: int = 1) ->
 
 
 @inner
-def begin(cases: Cases, scores: Floats, floor: float) -> None:
-    """Start with the whole box. Solutions worth `floor` or less may be overlooked."""
+def begin(cases: Cases, scores: Floats) -> None:
+    """Start with the whole box, less what the instance forbids and requires."""
     state, positive = cases.state[0], 0.0
     for variable in range(len(scores)):
         usable = cases.allowed[variable] & (scores[variable] > -np.inf)
@@ -103,11 +104,26 @@ def begin(cases: Cases, scores: Floats, floor: float) -> None:
         positive += max(cases.scores[variable], 0.0)
     state.n_fixed, state.n_found, state.done = 0, 0, False
     state.positive, state.grain = positive, _grain_of(cases.scores)
-    state.floor, state.enough, state.cutoff = floor, -np.inf, floor
+    state.floor = state.enough = state.cutoff = -np.inf
     for variable in range(len(scores)):
         if cases.required[variable] or not cases.usable[variable]:
             _fix(cases, variable, 1.0 if cases.required[variable] else 0.0, False)
             state.done |= cases.required[variable] and not cases.usable[variable]
+    state.n_given = state.n_fixed
+
+
+@inner
+def aim_above(cases: Cases, floor: float) -> None:
+    """Overlook solutions worth `floor` or less. That proves nothing unless better ones turn up.
+
+    A proof that is done without being proved starts again. Otherwise its floor can only rise.
+    """
+    state = cases.state[0]
+    if state.done and state.floor > state.enough:
+        state.done, state.floor = False, -np.inf
+    if not state.done:
+        state.floor = max(state.floor, floor)
+        state.cutoff = max(state.floor, state.enough)
 
 
 @inner
@@ -215,7 +231,7 @@ def _fix(cases: Cases, variable: int, value: float, owed: bool) -> None:
 def _next_piece(cases: Cases) -> None:
     """Go to the other half of the latest split that still owes one."""
     state = cases.state[0]
-    while state.n_fixed > 0:
+    while state.n_fixed > state.n_given:
         variable = cases.order[state.n_fixed - 1]
         if cases.owed[variable]:
             cases.low[variable] = cases.high[variable] = 1 - cases.low[variable]

@@ -17,6 +17,7 @@ from amortilp.proofs.pool import Pool
 
 NOWHERE = -1
 NEGLIGIBLE = 1e-11
+FEASIBLE = 1e-9
 
 _State = record_of(
     size=int, n_rows=int, n_watched=int, n_fixed=int, age=int, work=int, objective=float
@@ -24,7 +25,8 @@ _State = record_of(
 
 
 class Basis(NamedTuple):
-    """
+    """Every reduced score and multiplier always has the sign that its bound calls for.
+
     Attributes:
         value, low, high: For each variable and row.
         price: A variable's reduced score, or a row's multiplier. A fixed variable's may be stale.
@@ -32,7 +34,9 @@ class Basis(NamedTuple):
         slot: Where a variable is in `basic`, or a row in `active`; or `NOWHERE`.
         target: The bound at which each active row is held.
         watched: Rows that have been broken, which are looked at before the others.
-        line, column, numbers, listed, ratios: Scratch.
+        rates, listed: How fast what leaves changes with each variable and row, and a list of
+            those for which that is not 0. Between pivots all rates are 0.
+        line, column, ratios: Scratch.
         state: `size` rows are active. `n_rows` of the pool and `n_fixed` of the proof's variables
             have been taken in. `age` counts the pivots since a restart, and `work` is about
             nanoseconds.
@@ -52,7 +56,7 @@ class Basis(NamedTuple):
     watched: Ints
     line: Floats
     column: Floats
-    numbers: Floats
+    rates: Floats
     listed: Ints
     ratios: Floats
     state: Any
@@ -77,7 +81,7 @@ def basis_of(n_vars: int, pool: Pool, most_active: int) -> Basis:
         watched=empty(n_rows + 1, int),
         line=empty(size),
         column=empty(size),
-        numbers=np.zeros(n),
+        rates=np.zeros(n),
         listed=empty(n + 1, int),
         ratios=empty((n + 1, 2)),
         state=np.zeros(1, _State),

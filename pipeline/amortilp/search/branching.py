@@ -1,54 +1,25 @@
 """Branch and bound, depth first. It steers a proof by cases, and decides nothing by itself."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from amortilp.arrays import Codes, Flags, Floats, Ints, record_of
+from amortilp.arrays import Codes, Flags, Floats, Ints
 from amortilp.compiled import inner, kernel, unsigned
 from amortilp.lending import lend
 from amortilp.model.activity import NO_ROW
 from amortilp.proofs.cases import Cases, begin, close, close_corner, is_proved, offer, split
 from amortilp.proofs.pool import Pool
 from amortilp.search.basis import NOWHERE, Basis, follow_box, restart
+from amortilp.search.choices import RECENT, Branching, aim, choose_any, choose_fractional, learn
 from amortilp.search.separation import Separation, add_broken_rows, drop_rows
 from amortilp.search.simplex import EMPTY, OPTIMAL, TOO_LARGE, optimize
 
 UNDECIDED, SOLVED, INFEASIBLE = range(3)
 
-_INTEGRAL = 1e-6
-_RECENT = 16
 _MAX_AGE = 5000
 """Pivots after which the inverse has gathered enough rounding error to be worth starting again."""
 
-_SEEN, _LOSS = range(2)
-_Limits = record_of(work=int, nodes=int, floor=float, stop=bool)
-_State = record_of(n_recent=int, nodes=int, mean_loss=float, root=float, too_large=bool)
-
-
-class Branching(NamedTuple):
-    """What a class learns from its searches, which holds for any scores, and what one needs.
-
-    Attributes:
-        pseudocosts: For each variable and value, how often it was tried, and how much that cost
-            the bound for each unit that the variable moved, relative to the instance's scale.
-        recent: The latest solutions that took branching to find.
-        parents: For a variable that was split on, its value and the LP's at the time.
-        limits: What an instance may take, and the proof's floor. `stop` may be set by a thread.
-    """
-
-    pseudocosts: Floats
-    recent: Flags
-    parents: Floats
-    y: Flags
-    limits: Any
-    state: Any
-
-
-def branching_of(n_vars: int) -> Branching:
-    learnt = np.zeros((n_vars, 2, 2)), np.empty((_RECENT, n_vars), np.bool_)
-    scratch = np.empty((n_vars, 2)), np.empty(n_vars, np.bool_)
-    return Branching(*learnt, *scratch, np.zeros(1, _Limits), np.zeros(1, _State))
+_UP_FIRST = 0.2
+"""From this value on, a variable is tried at 1 first, which reaches a solution sooner."""
 
 
 @kernel
@@ -71,26 +42,34 @@ def prove_each(
 
     Notes each one's verdict and work. Stops after about `most_work`, and counts those searched.
     """
-    cases, pool, basis, branching = (
-        lend(own_cases),
-        lend(own_pool),
-        lend(own_basis),
-        lend(own_branching),
-    )
-    state, proof = branching.state[0], cases.state[0]
+    cases, pool = lend(own_cases), lend(own_pool)
+    basis, branching = lend(own_basis), lend(own_branching)
+    state, limits = branching.state[0], branching.limits[0]
     for position in range(len(instances)):
         start, end = offsets[instances[position]], offsets[instances[position] + 1]
-        basis.state[0].work = 0
-        begin(cases, scores[start:end], branching.limits[0].floor)
-        _search(cases, pool, basis, branching, separation, known)
-        verdicts[position], work[position] = UNDECIDED, basis.state[0].work
-        if is_proved(cases):
-            verdicts[position] = SOLVED if proof.n_found else INFEASIBLE
-        if proof.n_found:
-            recent = branching.recent[state.n_recent % _RECENT]
-            for variable in range(end - start):
-                chosen[start + variable] = recent[variable] = cases.solutions[0, variable]
-            state.n_recent += state.nodes > 1
+        begin(cases, scores[start:end])
+        for solution in range(len(known)):
+            offer(cases, known[solution])
+        basis.state[0].work = state.nodes = 0
+        state.branched, state.stale, state.too_large = NOWHERE, True, False
+        while _goes_on(cases, basis, branching):
+            if separation is not None and (state.nodes == 0 or separation.state[0].full):
+                drop_rows(separation, pool)
+                state.stale = True
+            state.fresh, state.stale = state.stale, False
+            if state.fresh or basis.state[0].age > _MAX_AGE:
+                restart(basis, cases, pool)
+            else:
+                follow_box(basis, cases)
+            ending, n_rows = optimize(basis, cases, pool, limits)
+            if separation is not None:
+                while ending == OPTIMAL and add_broken_rows(separation, cases, pool, basis):
+                    ending, n_rows = optimize(basis, cases, pool, limits)
+            state.too_large = ending == TOO_LARGE
+            if not state.too_large:
+                _close_or_split(cases, pool, basis, branching, ending, n_rows)
+        verdicts[position] = _conclude(cases, branching, chosen[start:end])
+        work[position] = basis.state[0].work
         most_work -= work[position]
         if most_work < 0:
             return position + 1
@@ -98,82 +77,74 @@ def prove_each(
 
 
 @inner
-def _search(
-    cases: Cases,
-    pool: Pool,
-    basis: Basis,
-    branching: Branching,
-    separation: Separation | None,
-    known: Flags,
-) -> None:
-    state, limits, proof, lp = (
-        branching.state[0],
-        branching.limits[0],
-        cases.state[0],
-        basis.state[0],
-    )
-    for solution in range(len(known)):
-        offer(cases, known[solution])
-    state.nodes, branched, stale, fresh = 0, NOWHERE, True, True
-    while not (proof.done or limits.stop) and lp.work <= limits.work and state.nodes < limits.nodes:
-        if separation is not None and (state.nodes == 0 or separation.state[0].full):
-            drop_rows(separation, pool)
-            stale = True
-        if stale or lp.age > _MAX_AGE:
-            restart(basis, cases, pool)
-        else:
-            follow_box(basis, cases)
-        fresh, stale = stale, False
-        ending, n_rows = optimize(basis, cases, pool, limits)
-        if separation is not None:
-            while ending == OPTIMAL and add_broken_rows(separation, cases, pool, basis):
-                ending, n_rows = optimize(basis, cases, pool, limits)
-        state.too_large = ending == TOO_LARGE
-        if state.too_large:
-            return
-        if state.nodes == 0:
-            state.root = lp.objective
-        state.nodes += 1
-        if branched != NOWHERE:
-            _learn(cases, basis, branching, branched, ending == EMPTY)
-        variable, broken = NOWHERE, NO_ROW
-        if ending == OPTIMAL:
-            variable = _choose_fractional(basis, branching)
-            if variable == NOWHERE or (state.nodes == 1 and state.n_recent):
-                _propose(cases, basis, branching, variable == NOWHERE)
-                broken = offer(cases, branching.y)
-                lp.work += len(cases.rows.indices) + 2 * len(branching.y)
-
-        closed = False
-        if variable == NOWHERE or _may_narrow(cases, basis):
-            closed = close(cases, pool, basis.active[:n_rows], basis.line[:n_rows], ending == EMPTY)
-            lp.work += 50 + 2 * len(branching.y) + n_rows * _mean_length(pool)
-        if not closed and variable == NOWHERE:
-            if not fresh and (ending != OPTIMAL or lp.objective <= proof.cutoff):
-                branched, stale = NOWHERE, True  # The check disagrees, so rounding has built up.
-                continue
-            closed = close_corner(cases, broken, branching.y)
-        if closed:
-            branched = cases.order[proof.n_fixed - 1] if proof.n_fixed else NOWHERE
-            continue
-        value = variable != NOWHERE and basis.value[variable] > _UP
-        if variable == NOWHERE:
-            variable = _choose_any(cases, basis, broken)
-            value = basis.value[variable] < 0.5
-        branching.parents[variable, 0], branching.parents[variable, 1] = (
-            basis.value[variable],
-            lp.objective,
-        )
-        split(cases, variable, value)
-        branched = variable
-
-
-_UP = 0.3
+def _goes_on(cases: Cases, basis: Basis, branching: Branching) -> bool:
+    """Whether there is a piece, and budget, left. A pass that aimed too high is done again."""
+    state, limits, proof = branching.state[0], branching.limits[0], cases.state[0]
+    spent = basis.state[0].work > limits.work or state.nodes >= limits.nodes
+    if spent or limits.stop or state.too_large:
+        return False
+    if proof.done and proof.floor > proof.enough:
+        aim(cases, branching, basis.state[0].work)
+        state.branched = NOWHERE
+    return not proof.done
 
 
 @inner
-def _mean_length(pool: Pool) -> int:
-    return pool.rows.indptr[pool.n_rows[0]] // max(pool.n_rows[0], 1)
+def _close_or_split(
+    cases: Cases, pool: Pool, basis: Basis, branching: Branching, ending: int, n_rows: int
+) -> None:
+    """Act on the present piece's LP, which ended so and priced `n_rows` rows."""
+    state, proof, lp = branching.state[0], cases.state[0], basis.state[0]
+    state.nodes += 1
+    if state.nodes == 1:
+        state.root = lp.objective
+    elif state.branched != NOWHERE:
+        learn(cases, basis, branching, state.branched, ending == EMPTY)
+    variable, broken = NOWHERE, NO_ROW
+    if ending == OPTIMAL:
+        variable = choose_fractional(basis, branching)
+        if variable == NOWHERE or (state.nodes == 1 and state.n_recent):
+            _propose(cases, basis, branching, variable == NOWHERE)
+            broken = offer(cases, branching.y)
+            lp.work += len(cases.rows.indices) + 2 * len(branching.y)
+        if state.nodes == 1 and branching.limits[0].aim and lp.objective > proof.cutoff:
+            aim(cases, branching, lp.work)
+
+    closed = False
+    if variable == NOWHERE or _may_narrow(cases, basis):
+        closed = close(cases, pool, basis.active[:n_rows], basis.line[:n_rows], ending == EMPTY)
+        mean_length = pool.rows.indptr[pool.n_rows[0]] // max(pool.n_rows[0], 1)
+        lp.work += 50 + 2 * len(branching.y) + n_rows * mean_length
+    if not closed and variable == NOWHERE:
+        if not state.fresh and (ending != OPTIMAL or lp.objective <= proof.cutoff):
+            state.branched, state.stale = NOWHERE, True  # The check disagrees: rounding built up.
+            return
+        closed = close_corner(cases, broken, branching.y)
+    if closed:
+        state.branched = NOWHERE if proof.done else cases.order[proof.n_fixed - 1]
+        return
+    state.branched = choose_any(cases, basis, broken) if variable == NOWHERE else variable
+    value = basis.value[state.branched]
+    branching.parents[state.branched, 0], branching.parents[state.branched, 1] = value, lp.objective
+    split(cases, state.branched, value < 0.5 if variable == NOWHERE else value > _UP_FIRST)
+
+
+@inner
+def _conclude(cases: Cases, branching: Branching, y: Flags) -> int:
+    """Leave the best solution in `y`, keep what may help later searches, and give the verdict."""
+    state, proof = branching.state[0], cases.state[0]
+    if proof.n_found == 0:
+        return INFEASIBLE if is_proved(cases) else UNDECIDED
+    recent = branching.recent[state.n_recent % RECENT]
+    for variable in range(len(y)):
+        y[variable] = recent[variable] = cases.solutions[0, variable]
+    state.n_recent += state.nodes > 1
+    if not is_proved(cases):
+        return UNDECIDED
+    gap = (state.root - cases.values[proof.n_found - 1]) / (proof.positive + abs(state.root))
+    if state.nodes > 1 and 0 < gap < 1:
+        state.mean_gap += (gap - state.mean_gap) / (8 if state.mean_gap else 1)
+    return SOLVED
 
 
 @inner
@@ -191,7 +162,7 @@ def _may_narrow(cases: Cases, basis: Basis) -> bool:
 def _propose(cases: Cases, basis: Basis, branching: Branching, integral: bool) -> None:
     """Put the LP's solution in `branching.y`, or if it is fractional the best recent one."""
     y, recent, best, top = branching.y, branching.recent, 0, -np.inf
-    for solution in range(0 if integral else min(branching.state[0].n_recent, _RECENT)):
+    for solution in range(0 if integral else min(branching.state[0].n_recent, RECENT)):
         value = 0.0
         for variable in range(len(y)):
             value += cases.scores[variable] * recent[solution, variable]
@@ -199,52 +170,3 @@ def _propose(cases: Cases, basis: Basis, branching: Branching, integral: bool) -
             best, top = solution, value
     for variable in range(len(y)):
         y[variable] = basis.value[variable] > 0.5 if integral else recent[best, variable]
-
-
-@inner
-def _choose_fractional(basis: Basis, branching: Branching) -> int:
-    """The variable whose two halves promise to lower the bound most, or `NOWHERE`."""
-    costs, mean = branching.pseudocosts, branching.state[0].mean_loss + 1e-12
-    best, top = NOWHERE, -1.0
-    for slot in range(basis.state[0].size):
-        variable = basis.basic[slot]
-        value = basis.value[variable]
-        if _INTEGRAL < value < 1 - _INTEGRAL:
-            down = costs[variable, 0, _LOSS] if costs[variable, 0, _SEEN] else mean
-            up = costs[variable, 1, _LOSS] if costs[variable, 1, _SEEN] else mean
-            promise = (down * value + mean / 100) * (up * (1 - value) + mean / 100)
-            if promise > top:
-                best, top = variable, promise
-    return best
-
-
-@inner
-def _choose_any(cases: Cases, basis: Basis, broken: int) -> int:
-    """A free variable: the weightiest of a broken row, or else the cheapest to change."""
-    rows, best, top = cases.rows, NOWHERE, 0.0
-    if broken != NO_ROW:
-        for term in range(rows.indptr[broken], rows.indptr[broken + 1]):
-            variable = rows.indices[term]
-            if cases.low[variable] < cases.high[variable] and abs(rows.coefficients[term]) > top:
-                best, top = variable, abs(rows.coefficients[term])
-    if best == NOWHERE:
-        best = cases.order[cases.state[0].n_fixed]
-        for variable in cases.order[cases.state[0].n_fixed :]:
-            if abs(basis.price[variable]) < abs(basis.price[best]):
-                best = variable
-    basis.state[0].work += 50 + 3 * len(cases.order)
-    return best
-
-
-@inner
-def _learn(cases: Cases, basis: Basis, branching: Branching, variable: int, empty: bool) -> None:
-    """Note what fixing `variable` has cost the bound."""
-    state, side = branching.state[0], int(cases.low[variable])
-    moved, before = abs(side - branching.parents[variable, 0]), branching.parents[variable, 1]
-    after = min(cases.state[0].cutoff, before) if empty else basis.state[0].objective
-    loss = max(before - after, 0.0) / (moved * (cases.state[0].positive + abs(state.root)))
-    if _INTEGRAL < moved < 1 - _INTEGRAL and loss < 1e6:
-        cost = branching.pseudocosts[variable, side]
-        cost[_SEEN] = min(cost[_SEEN] + 1, 32)
-        cost[_LOSS] += (loss - cost[_LOSS]) / cost[_SEEN]
-        state.mean_loss += (loss - state.mean_loss) / (32 if state.mean_loss else 1)

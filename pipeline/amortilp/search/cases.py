@@ -12,7 +12,8 @@ from amortilp.proofs.cases import MAX_VARIABLES, Cases, cases_of
 from amortilp.proofs.covers import with_covers
 from amortilp.proofs.pool import Pool, pool_of
 from amortilp.search.basis import basis_of
-from amortilp.search.branching import UNDECIDED, branching_of, prove_each
+from amortilp.search.branching import UNDECIDED, prove_each
+from amortilp.search.choices import branching_of
 from amortilp.search.covers import find_covers
 from amortilp.search.separation import separation_of, spare_room
 from amortilp.waiting import seconds_until, wait_for
@@ -72,7 +73,7 @@ class CaseSearch:
     ) -> tuple[Codes, Ints]:
         """Search each of a batch's instances briefly. Returns their verdicts and their work."""
         verdicts, work = np.zeros(len(instances), np.int8), np.zeros(len(instances), np.int64)
-        self._branching.limits[0] = min(seconds * WORK_A_SECOND, _QUICK_WORK), _ENDLESS, -np.inf, 0
+        self._branching.limits[0] = min(seconds * WORK_A_SECOND, _QUICK_WORK), _ENDLESS, True, False
         arguments, done = self._arguments(self._cases, self._none_known), 0
         while self._class.n_vars <= MAX_VARIABLES:
             rest: tuple = (
@@ -102,9 +103,8 @@ class CaseSearch:
     ) -> Found:
         """The `k` best solutions, with about `seconds` of work, starting from `known` ones.
 
-        A search that is not quick starts again with cuts. With `aim`, it then looks only for
-        solutions near the bound, and lowers its sights until it finds them: a depth-first search
-        that holds a poor solution spends long on pieces that a good one would close at once.
+        A search that is not quick starts again with cuts. To `aim` just under the bound is of no
+        use if the best solution is known already.
         """
         if self._class.n_vars > MAX_VARIABLES:
             return Found(False, np.array(known, np.bool_).reshape(len(known), len(scores)))
@@ -112,12 +112,10 @@ class CaseSearch:
         cases = self._cases if plain else cases_of(self._class, self._allowed, k)
         cases.required[required] = True
         held = np.array(known, np.bool_).reshape(len(known), len(scores))
-        attempts = _Attempts(self, cases, scores, held, seconds * WORK_A_SECOND, deadline)
+        attempts = _Attempts(self, cases, scores, held, seconds * WORK_A_SECOND, deadline, aim)
         attempts.make(most_work=_QUICK_WORK / 4)
         if attempts.should_go_on and self._separation is None:  # Lazy rows need the pool's end.
             self._add_covers(attempts)
-        if attempts.should_go_on and aim:
-            attempts.aim_high(float(self._branching.state[0].root))
         if attempts.should_go_on:
             attempts.make()
         return Found(attempts.proved, attempts.held)
@@ -162,7 +160,9 @@ class _Attempts:
         held: Flags,
         work: float,
         deadline: float | None,
+        aim: bool,
     ) -> None:
+        self._aim = aim
         self.proved, self.held, self.work = False, held, work
         self._search, self._cases, self._scores, self._deadline = search, cases, scores, deadline
 
@@ -171,12 +171,10 @@ class _Attempts:
         hopeless = self._search._branching.state[0].too_large or self.work <= 0
         return not (self.proved or hopeless or seconds_until(self._deadline) == 0)
 
-    def make(
-        self, floor: float = -math.inf, nodes: int = _ENDLESS, most_work: float = _ENDLESS
-    ) -> int:
-        """Search once from the start, and return the work that it took."""
+    def make(self, nodes: int = _ENDLESS, most_work: float = _ENDLESS) -> None:
+        """Search once from the start."""
         limits, most_work = self._search._branching.limits, int(min(self.work, most_work))
-        limits[0] = most_work, nodes, floor, False
+        limits[0] = most_work, nodes, self._aim and nodes > 1, False
         n_vars, verdict, work = len(self._scores), np.zeros(1, np.int8), np.zeros(1, np.int64)
         one = np.zeros(1, np.int64), np.array([0, n_vars]), self._scores, np.empty(n_vars, np.bool_)
         arguments: tuple = *self._search._arguments(self._cases, self.held), *one, verdict, work, 0
@@ -189,20 +187,3 @@ class _Attempts:
             )
         self.proved, self.work = bool(verdict[0] != UNDECIDED), self.work - int(work[0])
         self.held = self._cases.solutions[: self._cases.state[0].n_found].copy()
-        return int(work[0])
-
-    def aim_high(self, bound: float) -> None:
-        """Search with a floor just under `bound`, and then with lower and lower ones."""
-        state = self._cases.state[0]
-        grain, scale = float(state.grain), float(state.positive) + abs(bound)
-        reach, growth, last_work = min(bound - float(state.enough), scale / 100) / 16, 2.0, 0
-        while self.should_go_on and 0 < reach < scale:
-            floor = bound - reach
-            if grain:
-                floor = np.nextafter(math.floor(floor / grain) * grain, -np.inf)
-            if floor <= state.enough:
-                return
-            work = self.make(floor)
-            if work > _QUICK_WORK / 20:  # Each search should take a few times the last one's work.
-                growth = 1 + (growth - 1) * min(max(4 * last_work / work, 0.5), 2.0)
-            reach, last_work = (bound - floor) * min(growth, 3.0), work

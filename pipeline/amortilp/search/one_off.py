@@ -11,7 +11,8 @@ from amortilp.proofs.cases import Cases
 from amortilp.proofs.one_off import Stack, stack_of, turn_to
 from amortilp.proofs.pool import Pool
 from amortilp.search.basis import Basis, basis_of
-from amortilp.search.branching import Branching, branching_of, prove_each
+from amortilp.search.branching import prove_each
+from amortilp.search.choices import Branching, branching_of
 
 _MAX_ACTIVE = 200
 
@@ -31,7 +32,7 @@ def prove_one_offs(
     basis = basis_of(most_vars, pool, _MAX_ACTIVE)
     basis = basis._replace(inverse=np.empty((_MAX_ACTIVE + 1, _MAX_ACTIVE + 1)))
     branching = branching_of(most_vars)
-    branching.limits[0] = most_work, most_work, -np.inf, False
+    branching.limits[0] = most_work, most_work, True, False
     verdicts, work = np.zeros(len(instances), np.int8), np.zeros(1, np.int64)
     batch = instances, offsets, scores, chosen
     _prove(stack, cases, pool, basis, branching, structures, *batch, verdicts, work)

@@ -31,7 +31,7 @@ class WarmLpSearch:
 
     def best(self, scores: Floats, deadline: float | None) -> Found:
         cases = self._cases
-        _begin(cases, scores, -np.inf)
+        _begin(cases, scores)
         # HiGHS's tolerances are absolute, so it gets large scores, and masks that are not huge.
         usable = np.abs(cases.scores[cases.scores != 0])
         typical = max(np.median(usable), scale_of(scores, 0.0) / 1000) if len(usable) else 1.0
