@@ -423,3 +423,16 @@ def test_a_permuted_tensor_is_read_in_the_order_of_its_axes(corpus, axes):
     write(corpus / "a.parquet", table)
     (batch,) = read_corpus(corpus)
     assert batch.scores.tolist() == tensors[1:].ravel().tolist()
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", None])
+def test_names_of_structures_in_any_encoding_come_out_as_plain_text(solve, corpus, out, encoding):
+    rows = instances(6)
+    write_structures(corpus)
+    how = {"use_dictionary": False, "column_encoding": {"structure": encoding}} if encoding else {}
+    write(corpus / "a.parquet", rows, **how)
+    assert solve("--part-rows", 2).status == 0
+    assert_solved(out, rows)
+    table = pq.read_table(out)
+    assert table["structure"].to_pylist() == [row["structure"] for row in rows]
+    assert {table.schema.field(name).type for name in ("structure", "status")} == {pa.string()}

@@ -14,7 +14,7 @@ from corpora import (
 def test_one_worker_imports_nothing_that_it_does_not_use(corpus, out):
     write_corpus(corpus, a=instances(3, names=["pick"]))
     command = [sys.executable, "-X", "importtime", *AMORTILP[1:], "solve", corpus, out]
-    command += ["--workers", "1", "--solver", "highs"]  # Finding CBC takes PuLP, and all it loads.
+    command += ["--workers", "1"]
     ended = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
     assert "pyarrow.parquet" in imported
@@ -26,7 +26,9 @@ def test_one_worker_imports_nothing_that_it_does_not_use(corpus, out):
         "pandas",
         "pulp",
         "pyarrow.dataset",
+        "pyarrow.compute",
         "redis",
+        "xopen",
     }
     assert imported & heavy == set()
 

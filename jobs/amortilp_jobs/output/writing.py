@@ -3,7 +3,9 @@
 import json
 import re
 import time
+from base64 import b64encode
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -32,15 +34,27 @@ def write_part(
 def _write_parquet(
     location: Location, schema: pa.Schema, rows: Iterable[Rows], finish: Finish
 ) -> Receipt:
-    # Trying a dictionary on values that never repeat would double the time to write.
-    repeating = [name for name in _leaves(schema) if name not in ("id", "objective")]
-    buffer = pa.BufferOutputStream()
+    rows, buffer = iter(rows), pa.BufferOutputStream()
+    first, leaves = list(islice(rows, 1)), list(_leaves(schema))
     with pq.ParquetWriter(
-        buffer, schema, compression="snappy", use_dictionary=repeating, write_page_checksum=True
+        buffer,
+        first[0].schema if first else schema,
+        store_schema=False,  # The rows may have dictionaries where readers are to get plain text.
+        compression="snappy",
+        # Trying a dictionary on values that never repeat would double the time to write.
+        use_dictionary=[name for name in leaves if name not in ("id", "objective")],
+        write_statistics=[name for name in leaves if name in schema.names],
+        write_batch_size=1 << 16,
+        write_page_checksum=True,
     ) as writer:
-        receipt = finish(_write_all(rows, writer.write))
-        footer = {FORMAT_KEY: str(FORMAT), RECEIPT_KEY: json.dumps(receipt.to_json())}
-        writer.add_key_value_metadata({**footer, checksum.KEY: checksum.BLANK})
+        receipt = finish(_write_all(chain(first, rows), writer.write))
+        footer = {
+            "ARROW:schema": b64encode(schema.serialize()),
+            FORMAT_KEY: str(FORMAT),
+            RECEIPT_KEY: json.dumps(receipt.to_json()),
+            checksum.KEY: checksum.BLANK,
+        }
+        writer.add_key_value_metadata(footer)
     with location.replacing() as file:
         checksum.write_with_checksum(file, buffer.getvalue().to_pybytes())
     return receipt

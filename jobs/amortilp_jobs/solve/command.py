@@ -68,8 +68,12 @@ def solve(
 def choose_job(corpus: str, columns: "Columns", part_rows: int | None, request: "Request") -> "Job":
     from amortilp.files.location import Location
     from amortilp_jobs.solve.corpus_job import SolveJob
-    from amortilp_jobs.solve.mps_job import MpsLpJob, mps_lp_files_in
 
-    if mps_lp_files_in(Location.of(corpus)):
-        return MpsLpJob(Location.of(corpus), request)
+    source = Location.of(corpus)
+    # Most corpora are known by their structures, which spares listing a large one twice.
+    if source.is_file() or not (source / "_structures").exists():
+        from amortilp_jobs.solve.mps_job import MpsLpJob, mps_lp_files_in
+
+        if mps_lp_files_in(source):
+            return MpsLpJob(source, request)
     return SolveJob(corpus, columns, part_rows, request)

@@ -34,9 +34,6 @@ _MAX_CHARACTERS = 50_000_000
 
 def mps_lp_files_in(source: Location) -> list[File]:
     """The MPS and LP files here; none if it is a Parquet corpus."""
-    # Most corpora are known by their structures, which spares listing a large one twice.
-    if not source.exists() or (not source.is_file() and (source / "_structures").exists()):
-        return []
     files = source.files()
     if any(plain_suffix(file.name) == ".parquet" for file in files):
         return []

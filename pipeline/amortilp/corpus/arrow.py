@@ -1,16 +1,21 @@
 """Between Arrow arrays and numpy, through their buffers.
 
-pyarrow's own conversions import pandas, which takes longer than solving a small corpus.
+pyarrow's own conversions import pandas, which takes longer than solving a small corpus. Its
+`cast`, `take` and `flatten` import `pyarrow.compute`, so the commonest types do without those too.
 """
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from amortilp.arrays import Flags, Floats, Ints, offsets_of, tensor_order
+
+CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_NUMPY_TYPES = {
+    pa.from_numpy_dtype(kind): kind for kind in (np.float32, np.float64, np.int32, np.int64)
+}
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -66,8 +71,7 @@ def present(array: pa.Array) -> Flags:
     """Which values are not null."""
     if array.null_count in (0, len(array)):
         return np.full(len(array), array.null_count == 0)
-    bits = np.unpackbits(np.frombuffer(array.buffers()[0], np.uint8), bitorder="little")
-    return bits[array.offset : array.offset + len(array)].view(np.bool_)
+    return _bits(array, buffer=0)
 
 
 def to_floats(array: pa.Array) -> Floats:
@@ -77,17 +81,33 @@ def to_floats(array: pa.Array) -> Floats:
         return np.full(len(array), np.nan)
     if pa.types.is_decimal(array.type):  # Arrow's direct cast is not correctly rounded.
         array = array.cast(pa.string())
-    if array.type == pa.float32():
-        values = _view(array, np.float32).astype(np.float64)
+    if array.type == pa.bool_():
+        values = _bits(array, buffer=1).astype(np.float64)
     else:
-        values = _view(array.cast(pa.float64(), safe=False), np.float64)
+        array = array if array.type in _NUMPY_TYPES else array.cast(pa.float64(), safe=False)
+        values = _view(array).astype(np.float64, copy=False)
     return np.where(present(array), values, np.nan) if array.null_count else values
 
 
 def to_ints(array: pa.Array, null: int) -> Ints:
     if array.null_count == len(array):
         return np.full(len(array), null, np.int64)
-    return np.where(present(array), _view(array.cast(pa.int64()), np.int64), null)
+    array = array if array.type == pa.int32() else cast(array, pa.int64())
+    return np.where(present(array), _view(array), np.int64(null))
+
+
+def to_codes(array: pa.Array) -> tuple[list[str], Ints]:
+    """The distinct values as text, and each row's place among them; -1 for null."""
+    if array.type != CODED_TEXT or array.dictionary.null_count:
+        array = cast(array, pa.string()).dictionary_encode()
+    codes = to_ints(array.indices, null=-1)
+    # A dictionary may be that of a whole file, with values that these rows do not have.
+    used = np.flatnonzero(np.bincount(codes + 1, minlength=1)[1:])
+    if len(used) == len(array.dictionary):
+        return array.dictionary.to_pylist(), codes
+    dictionary = array.dictionary
+    texts = [dictionary[code].as_py() for code in used.tolist()]
+    return texts, np.where(codes < 0, -1, used.searchsorted(codes))
 
 
 def is_permuted(kind: pa.DataType) -> bool:
@@ -101,12 +121,15 @@ def to_ragged(array: pa.Array) -> tuple[Ints, pa.Array]:
     kind, array = array.type, getattr(array, "storage", array)
     if array.null_count == len(array):
         return np.zeros(len(array) + 1, np.int64), pa.nulls(0)
-    values = array.flatten()
+    if array.null_count or not (pa.types.is_list(array.type) or pa.types.is_large_list(array.type)):
+        offsets, values = offsets_of(to_ints(_lengths(array), null=0)), array.flatten()
+    else:
+        offsets = _view(array.offsets).astype(np.int64)
+        offsets, values = offsets - offsets[0], array.values[offsets[0] : offsets[-1]]
     if is_permuted(kind) and len(values):
         order = tensor_order(kind.shape, kind.permutation)
         places = np.arange(0, len(values), len(order))[:, None] + order
         values = values.take(from_numbers(places.ravel()))
-    offsets = offsets_of(to_ints(pc.list_value_length(array), null=0))
     if is_list(getattr(values.type, "storage_type", values.type)):
         inner_offsets, values = to_ragged(values)
         offsets = inner_offsets[offsets]
@@ -133,7 +156,13 @@ def from_texts(texts: Sequence[str]) -> pa.Array:
 
 def from_codes(texts: Sequence[str], codes: NDArray[np.integer]) -> pa.Array:
     """The text that each code stands for; null for a negative one."""
-    return from_texts(texts).take(from_numbers(codes, codes >= 0))
+    return cast(coded(texts, codes), pa.string())
+
+
+def coded(texts: Sequence[str], codes: NDArray[np.integer]) -> pa.Array:
+    """As `from_codes`, but left as a dictionary, which is how Parquet stores it."""
+    buffers = from_numbers(codes.astype(np.int32), codes >= 0).buffers()
+    return pa.DictionaryArray.from_buffers(CODED_TEXT, len(codes), buffers, from_texts(texts))
 
 
 def from_sparse_texts(texts: Mapping[int, str], length: int) -> pa.Array:
@@ -144,9 +173,20 @@ def from_sparse_texts(texts: Mapping[int, str], length: int) -> pa.Array:
     return from_codes(list(texts.values()), codes)
 
 
-def _view(array: pa.Array, kind: type) -> NDArray:
-    start = array.offset * np.dtype(kind).itemsize
-    return np.frombuffer(array.buffers()[1], kind, len(array), start)
+def _lengths(lists: pa.Array) -> pa.Array:
+    from pyarrow.compute import list_value_length
+
+    return list_value_length(lists)
+
+
+def _view(array: pa.Array) -> NDArray:
+    start = array.offset * array.type.byte_width
+    return np.frombuffer(array.buffers()[1], _NUMPY_TYPES[array.type], len(array), start)
+
+
+def _bits(array: pa.Array, buffer: int) -> Flags:
+    bits = np.unpackbits(np.frombuffer(array.buffers()[buffer], np.uint8), bitorder="little")
+    return bits[array.offset : array.offset + len(array)].view(np.bool_)
 
 
 def _bitmap(valid: Flags | None) -> pa.Buffer | None:

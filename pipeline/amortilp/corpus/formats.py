@@ -28,11 +28,17 @@ Result = TypeVar("Result")
 
 
 @contextmanager
-def open_parquet(location: Location) -> Iterator[pq.ParquetFile]:
+def open_parquet(
+    location: Location, coded: Callable[[pq.FileMetaData], list[str]] | None = None
+) -> Iterator[pq.ParquetFile]:
+    """`coded` chooses the columns whose text is to be read as a dictionary."""
     with location.open() as source:
         # With its defaults, pyarrow holds the whole file in memory while it iterates.
+        metadata = pq.read_metadata(source)
         file = pq.ParquetFile(
             source,
+            metadata=metadata,
+            read_dictionary=coded(metadata) if coded else None,
             pre_buffer=False,
             buffer_size=1 << 20,
             page_checksum_verification=True,

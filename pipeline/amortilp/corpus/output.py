@@ -23,6 +23,7 @@ ANSWER_FIELDS = {
 }
 ALTERNATIVES = "amortilp_alternatives"
 _ALTERNATIVE = pa.struct({name: ANSWER_FIELDS[name] for name in ("selected", "objective")})
+_CODED = ("structure", "status", "source")
 _RESERVED_PREFIX = "amortilp_"
 
 _names: WeakKeyDictionary[Structure, pa.Array] = WeakKeyDictionary()
@@ -48,27 +49,32 @@ def output_schema(given: pa.Schema, k: int = 1) -> pa.Schema:
 def output_batch(
     schema: pa.Schema, given: Mapping[str, pa.Array], batch: Batch, answers: Answers
 ) -> pa.RecordBatch:
-    """The rows for a batch. A column of the schema that is not given is null."""
+    """The rows for a batch. A column of the schema that is not given is null.
+
+    The columns `_CODED` may come as dictionaries, which Parquet stores just as it does their text.
+    """
     solved = ~np.isnan(answers.objective)
     selected = arrow.from_numbers(answers.selected.astype(np.int32))
     columns = {
         **given,
-        "status": arrow.from_codes(STATUSES, answers.status),
+        "status": arrow.coded(STATUSES, answers.status),
         "selected": arrow.from_ragged(answers.offsets, selected, solved),
         "objective": arrow.from_numbers(answers.objective, solved),
         "selected_names": _selected_names(batch, answers, solved),
         "loss_bound": arrow.from_numbers(answers.loss_bound, ~np.isnan(answers.loss_bound)),
-        "source": arrow.from_codes(SOURCES, answers.source),
+        "source": arrow.coded(SOURCES, answers.source),
         "error": arrow.from_sparse_texts(answers.errors, len(answers)),
     }
     if answers.alternatives is not None:
         columns[ALTERNATIVES] = _alternatives(answers.alternatives, solved)
     absent = pa.nulls(len(answers))
     arrays = [_as_field(columns.get(field.name, absent), field) for field in schema]
-    return pa.RecordBatch.from_arrays(arrays, schema=schema)
+    return pa.RecordBatch.from_arrays(arrays, schema.names)
 
 
 def _as_field(array: pa.Array, field: pa.Field) -> pa.Array:
+    if field.name in _CODED and array.type == arrow.CODED_TEXT and field.type == pa.string():
+        return array
     try:
         return arrow.cast(array, field.type)
     except pa.ArrowInvalid:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -95,14 +96,29 @@ def _extent(group: pq.RowGroupMetaData) -> tuple[int, int]:
     return group.num_rows, size
 
 
+def _readable_as_dictionary(
+    name: str | None, groups: range, metadata: pq.FileMetaData
+) -> list[str]:
+    """The column, unless it has a delta encoding, or a batch would end with each row group."""
+    if len(groups) > 1 or groups.stop > metadata.num_row_groups:
+        return []
+    group = metadata.row_group(groups.start)
+    named = [c for c in map(group.column, range(group.num_columns)) if c.path_in_schema == name]
+    has_delta = any("DELTA" in encoding for column in named for encoding in column.encodings)
+    return [name] if name and named and not has_delta else []
+
+
 class RangeReader:
     """Streams ranges, and keeps its place in a row group that it has not finished.
 
     Parquet can only be decoded from the start of a row group. Ranges are handed out in order, so
     by carrying on a worker decodes a huge group once, not once a range.
+
+    The column `coded` is read as a dictionary where the file allows.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, coded: str | None = None) -> None:
+        self._coded = coded
         self._open = ExitStack()
         self._source: tuple[File, range] | None = None
         self._batches: Iterator[pa.RecordBatch] = iter(())
@@ -130,7 +146,8 @@ class RangeReader:
 
     def _start(self, rows: RowRange) -> None:
         self.close()
-        parquet = self._open.enter_context(open_parquet(rows.file.location))
+        coded = partial(_readable_as_dictionary, self._coded, rows.groups)
+        parquet = self._open.enter_context(open_parquet(rows.file.location, coded))
         metadata = parquet.metadata
         if metadata.num_rows != rows.total or metadata.num_row_groups < rows.groups.stop:
             raise InputError("it changed while the job was running; run the job again")

@@ -47,7 +47,7 @@ class InstanceReader:
         self.names_used: set[str] = set()
         self._carried = RecentStructures()
         self._columns = columns
-        self._ranges = RangeReader()
+        self._ranges = RangeReader(coded=columns.structure)
 
     def read(self, rows: RowRange) -> Iterator[tuple[Batch, Arrays]]:
         """Each batch, with all the input's columns for its rows."""
@@ -63,9 +63,9 @@ class InstanceReader:
     def close(self) -> None:
         self._ranges.close()
 
-    def _batch(self, arrays: Arrays) -> Batch:
+    def _batch(self, arrays: dict[str, pa.Array]) -> Batch:
         scores = arrays[self._columns.scores]
-        found, index = self._by_name(arrays.get(self._columns.structure, pa.nulls(len(scores))))
+        found, index = self._by_name(arrays)
         if carries_constraints(arrays):
             self._add_carried(ConstraintColumns(arrays), found, index)
         usable = np.array([isinstance(item, Structure) for item in found])
@@ -77,16 +77,19 @@ class InstanceReader:
         position = np.maximum(usable.cumsum() - 1, 0)
         return Batch(structures, position[index], offsets, arrow.to_floats(values), errors)
 
-    def _by_name(self, names: pa.Array) -> tuple[list[Structure | str], Ints]:
+    def _by_name(self, arrays: dict[str, pa.Array]) -> tuple[list[Structure | str], Ints]:
         """For each distinct name, its structure or why it has none; and each row's among those."""
-        encoded = arrow.cast(names, pa.string()).dictionary_encode()
-        distinct = encoded.dictionary.to_pylist()
+        column = self._columns.structure
+        names = arrays.get(column, pa.nulls(len(arrays[self._columns.scores])))
+        distinct, codes = arrow.to_codes(names)
+        if names.type == arrow.CODED_TEXT and len(distinct) < len(names.dictionary):
+            arrays[column] = arrow.coded(distinct, codes)  # Or the output would store the rest.
         self.names_used.update(distinct)
         found: list[Structure | str] = [
             self.structures.get(name) or f"unknown structure {name!r}: {FOLDER} has no such name"
             for name in distinct
         ]
-        return [*found, "the structure is null"], arrow.to_ints(encoded.indices, null=len(found))
+        return [*found, "the structure is null"], np.where(codes < 0, len(found), codes)
 
     def _add_carried(
         self, columns: ConstraintColumns, found: list[Structure | str], index: Ints

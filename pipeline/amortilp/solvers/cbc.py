@@ -12,17 +12,21 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pulp
 
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
 from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
 from amortilp.waiting import deadline_in, seconds_until
+
+if TYPE_CHECKING:
+    import pulp
 
 _NO_GAPS = "-increment 0 -ratio 0 -allow 0"
 """The default gaps get near-ties wrong."""
@@ -49,6 +53,8 @@ def find_cbc() -> str:
         if found := shutil.which(named):
             return str(Path(found).absolute())
         raise SolverError(f"AMORTILP_CBC names {named}, which is not a program that can be run")
+    import pulp
+
     bundled = getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", "")
     if found := shutil.which(bundled) or shutil.which(pulp.COIN_CMD().path):
         return found
@@ -56,6 +62,13 @@ def find_cbc() -> str:
         "CBC is not installed: run pip install 'pulp[cbc]', set AMORTILP_CBC to a cbc program, "
         "or choose the solver highs"
     )
+
+
+def _is_shipped() -> bool:
+    """Whether PuLP came with a CBC. Importing it to ask would load every solver that it knows."""
+    spec = find_spec("pulp")
+    within = Path(spec.origin).parent / "solverdir" / "cbc" if spec and spec.origin else None
+    return bool(within and within.is_dir()) or find_spec("cbcbox") is not None
 
 
 class Cbc:
@@ -67,7 +80,8 @@ class Cbc:
 
     @staticmethod
     def check_installed() -> None:
-        find_cbc()
+        if os.environ.get("AMORTILP_CBC") or not _is_shipped():
+            find_cbc()
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
@@ -128,8 +142,10 @@ class Cbc:
             raise SolverError(f"CBC could not run in {tempfile.gettempdir()}: {error}") from None
 
 
-def pulp_model(n_vars: int, rows: Rows) -> tuple[pulp.LpProblem, list[pulp.LpVariable]]:
+def pulp_model(n_vars: int, rows: Rows) -> "tuple[pulp.LpProblem, list[pulp.LpVariable]]":
     """A PuLP problem with these rows and no objective yet, and its variables."""
+    import pulp
+
     problem = pulp.LpProblem("model")
     x = [problem.add_variable(f"x{index}", 0, 1, "Integer") for index in range(n_vars)]
     pairs = zip(rows.coefficients.tolist(), rows.indices.tolist(), strict=True)
@@ -148,6 +164,8 @@ def pulp_model(n_vars: int, rows: Rows) -> tuple[pulp.LpProblem, list[pulp.LpVar
 
 def _constraints_text(n_vars: int, rows: Rows) -> str:
     """Everything after `Subject To` in the LP file that PuLP writes for these rows."""
+    import pulp
+
     problem, x = pulp_model(n_vars, rows)
     problem += pulp.lpSum(x)  # PuLP declares only the variables that it sees used.
     problem += x[0] <= 1, "any"  # CBC cannot read a model with no rows.
