@@ -54,7 +54,7 @@ def test_another_code_page_is_marked_as_a_guess_unless_it_is_named(saved, text, 
     assert read_text(path, encoding) == f"first\n{text}\n"
 
 
-@pytest.mark.parametrize("bad", ["café ".encode() + b"\xc3", b"nul\0", b"\x81"])
+@pytest.mark.parametrize("bad", ["café ".encode() + b"\x8d", b"nul\0", b"\x81"])
 def test_a_bad_line_is_marked_and_the_rest_are_read(saved, bad):
     lines = list(scan_lines(saved(b"before it\n" + bad + "\nnaïve\n".encode())))
     assert [line.error is None for line in lines] == [True, False, True]
@@ -138,3 +138,8 @@ def test_endless_blank_lines_and_too_large_a_file_are_refused(saved, monkeypatch
         read_text(saved(b" \n" * 100))
     with pytest.raises(InputError, match="too large to hold in memory"):
         read_text(saved(b"word\n" * 100), limit=399)
+
+
+@pytest.mark.parametrize("text", ["ß", "©\t", "café\x03", "NESTLÉ’s “profit”"])
+def test_short_and_odd_lines_of_windows_1252(saved, text):
+    assert read_text(saved(f"first\n{text}\n".encode("cp1252"))) == f"first\n{text}\n"

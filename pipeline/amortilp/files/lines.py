@@ -5,6 +5,7 @@ import io
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple, TextIO
 
 from amortilp.errors import InputError
@@ -127,20 +128,14 @@ def _skip_line(stream: TextIO) -> None:
         pass
 
 
-def _detected(sample: bytes) -> str:
-    import chardet
-
-    found = chardet.detect(
-        sample, include_encodings=_ENCODINGS, compat_names=False, no_match_encoding=None
-    )
-    return found["encoding"] or ""
-
-
 def _file_encoding(head: bytes, given: str | None) -> str | None:
-    """A byte-order mark decides, then the user. None leaves each line to be judged alone."""
+    """A byte-order mark decides, then the user. None means UTF-8, or else Windows-1252."""
     if head.isascii() and b"\0" not in head and not given:
         return None
-    found, name = _detected(head), given and codecs.lookup(given).name
+    import chardet
+
+    detected = chardet.detect(head, include_encodings=_ENCODINGS, compat_names=False)
+    found, name = detected["encoding"] or "", given and codecs.lookup(given).name
     if found == "utf-8-sig":
         return given and found
     if found in ("utf-16", "utf-32") or found.startswith(name or ("utf-16", "utf-32")):
@@ -154,7 +149,10 @@ def _checked(number: int, text: str, encoding: str | None) -> Line:
         return Line(number, readable, "it holds NUL bytes, so it is not text: save it as UTF-8")
     if not n_undecoded:
         return Line(number, text)
-    if not encoding and _detected(raw := text.encode(errors="surrogateescape")) == "cp1252":
-        return Line(number, raw.decode("cp1252", "replace"), guessed=True)
+    if not encoding:  # One choice is left, and chardet would take a short line for binary data.
+        with suppress(UnicodeDecodeError):
+            return Line(
+                number, text.encode(errors="surrogateescape").decode("cp1252"), guessed=True
+            )
     tried = encoding or "UTF-8 or Windows-1252"
     return Line(number, readable, f"it is not valid {tried}: save the file as UTF-8")

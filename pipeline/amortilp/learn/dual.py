@@ -76,7 +76,7 @@ class Dual:
                 visit(gaps > LAGGING * gaps.mean())
 
 
-def _dot(first: Floats, second: Floats) -> float:
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
     """Without BLAS, whose threads would spin on other cores long after each call."""
     return float(np.einsum("i,i", first.ravel(), second.ravel()))
 

@@ -48,7 +48,7 @@ def without_auxiliaries(program: Program) -> Program:
     ends = terms.data * np.array([domains.lower, domains.upper])[:, gone][:, terms.col]
     least, most = (np.bincount(terms.row, end, matrix.shape[0]) for end in np.sort(ends, axis=0))
     kept = np.flatnonzero(~gone)
-    names = [domains.names[variable] for variable in kept]
+    names = [domains.names[variable] for variable in kept.tolist()]
     return Program(
         matrix[:, kept],
         program.lower - most,

@@ -68,7 +68,7 @@ def check_bounded_names(text: str, program: Program) -> None:
     suspects = np.flatnonzero(unused & fixing & (program.scores == 0))
     if len(suspects) and len({*domains.names} - {"Constant"}) > stated_variables(text):
         words = Counter(re.findall(r"[^\s+\-<>=:]+", _COMMENT.sub("", text)))
-        for name in (domains.names[variable] for variable in suspects):
+        for name in (domains.names[variable] for variable in suspects.tolist()):
             if words[name] == 1:
                 raise InputError(f"the variable {name} stands only in Bounds: check its spelling")
 

@@ -113,7 +113,8 @@ class _Respelling:
         if section in _UNSUPPORTED:
             raise _Fault(f": the model has {_UNSUPPORTED[section]}; write linear rows instead")
         if section in _SETTINGS:
-            return self._setting(section, [first, *rest])
+            self._setting(section, [first, *rest])
+            return None
         if section in ("", "NAME") or not (rest or line[0].isspace()):
             raise _Fault(f": {first[:40]} is not a section of MPS, such as ROWS or COLUMNS")
         if "'MARKER'" in rest:

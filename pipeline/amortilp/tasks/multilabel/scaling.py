@@ -23,7 +23,7 @@ class Scaling:
         """Only a feature that most rows have is centred, so that a sparse matrix stays sparse."""
         n_rows, n_features = features.shape
 
-        def total(values: Floats) -> Floats:
+        def total(values: Floats) -> np.ndarray:
             return np.bincount(features.indices, values, n_features)
 
         count = total(features.data != 0)
