@@ -84,7 +84,7 @@ def race(family: Family, seed: int, share: float, seconds: float) -> Race:
 def _time_ours(instances: Instances, k: int) -> tuple[Time, Floats]:
     began = _cpu()
     with Amortizer() as engine:
-        results = engine.solve_batch(*instances, **({"k": k} if k > 1 else {}))
+        results = engine.solve_batch(*instances, k)
         values = np.where(results.status == "optimal", results.objective, np.nan)
     seconds = _cpu() - began
     if k > 1:
@@ -102,8 +102,10 @@ def _fastest(
         try:
             spent, values = _time_peer(prepare, instances, seconds)
         except Exception as error:
-            # A peer may be missing, or past the size that its free licence allows.
-            if not isinstance(error, ImportError) and "size-limited" not in str(error):
+            # A peer may be missing, hopeless, or past the size that its free licence allows.
+            if not isinstance(error, ImportError | TimeoutError) and "size-limited" not in str(
+                error
+            ):
                 raise
             print(f"{name} is left out: {error}")
             continue

@@ -91,7 +91,7 @@ class Gurobi:
     def __init__(self, structure: Structure, presolve: bool) -> None:
         import gurobipy
 
-        self._model = model = gurobipy.Model(env=_gurobi_environment())
+        self.model = model = gurobipy.Model(env=_gurobi_environment())
         if not presolve:
             model.Params.Presolve = model.Params.Heuristics = model.Params.Cuts = 0
         model.ModelSense = gurobipy.GRB.MAXIMIZE
@@ -108,7 +108,7 @@ class Gurobi:
         self._x = model.getVars()
 
     def solve(self, scores: Floats, allowed: Flags | None) -> Flags | None:
-        model = self._model
+        model = self.model
         model.setAttr("Obj", self._x, scores.tolist())
         if allowed is not None:
             model.setAttr("UB", self._x, allowed.astype(np.float64).tolist())
