@@ -57,14 +57,14 @@ def widest(kinds: Sequence[pa.DataType]) -> pa.DataType:
     return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
 
 
-def cast(array: pa.Array, kind: pa.DataType) -> pa.Array:
+def cast(array: pa.Array, kind: pa.DataType, safe: bool = True) -> pa.Array:
     if array.type == kind:
         return array
     if pa.types.is_null(array.type):
         return pa.nulls(len(array), kind)
     if pa.types.is_dictionary(array.type):
         return cast(array.dictionary, kind).take(array.indices)
-    return array.cast(kind)
+    return array.cast(kind, safe=safe)
 
 
 def present(array: pa.Array) -> Flags:
@@ -83,9 +83,12 @@ def to_floats(array: pa.Array) -> Floats:
         array = array.cast(pa.string())
     if array.type == pa.bool_():
         values = _bits(array, buffer=1).astype(np.float64)
+    elif array.type in _NUMPY_TYPES and array.type != pa.float64():
+        # Arrow's pool reuses memory, where numpy would have each batch's paged in anew.
+        values = np.frombuffer(pa.allocate_buffer(8 * len(array)), np.float64)
+        values[:] = _view(array)
     else:
-        array = array if array.type in _NUMPY_TYPES else array.cast(pa.float64(), safe=False)
-        values = _view(array).astype(np.float64, copy=False)
+        values = _view(cast(array, pa.float64(), safe=False))
     return np.where(present(array), values, np.nan) if array.null_count else values
 
 

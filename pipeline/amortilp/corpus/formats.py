@@ -1,6 +1,7 @@
 """The version that every stored file carries, and opening Parquet files with it in mind."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ FORMAT_KEY = "amortilp.format"
 READ_ERRORS = (OSError, MemoryError, pa.ArrowException, UnicodeDecodeError)
 """What reading a Parquet file can raise. `is_damage` tells whether the file is at fault."""
 
+_READ_UNBUFFERED = 8 << 20
 _NO_MEMORY = re.compile(
     "bad_alloc|alloc of size|not enough memory|out of memory|allocate memory|launch worker thread",
     re.IGNORECASE,
@@ -33,14 +35,14 @@ def open_parquet(
 ) -> Iterator[pq.ParquetFile]:
     """`coded` chooses the columns whose text is to be read as a dictionary."""
     with location.open() as source:
+        metadata, size = pq.read_metadata(source), source.seek(0, os.SEEK_END)
         # With its defaults, pyarrow holds the whole file in memory while it iterates.
-        metadata = pq.read_metadata(source)
         file = pq.ParquetFile(
             source,
             metadata=metadata,
             read_dictionary=coded(metadata) if coded else None,
             pre_buffer=False,
-            buffer_size=1 << 20,
+            buffer_size=1 << 20 if size > _READ_UNBUFFERED else 0,
             page_checksum_verification=True,
             coerce_int96_timestamp_unit="us",  # Spark's dates overflow as nanoseconds.
         )
