@@ -87,25 +87,21 @@ def displayed(progress: Progress) -> Iterator[None]:
 
 @contextmanager
 def _bar(progress: Progress) -> Iterator[None]:
-    from rich.console import Console
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-    from rich.table import Table
-    from rich.text import Text
+    """rich draws it. The figures are ours, since a log needs them too, and without that import."""
+    import rich.console
+    import rich.progress
 
-    console = Console(stderr=True, soft_wrap=False)
+    class Bar(rich.progress.Progress):
+        def get_renderable(self) -> rich.console.RenderableType:
+            for bar in self.task_ids:
+                self.update(bar, completed=progress.done, description=progress.line())
+            return super().get_renderable()
 
-    def render() -> Table:
-        width = max(10, min(40, console.width - 70))
-        grid = Table.grid(padding=(0, 1))
-        grid.add_row(ProgressBar(progress.total, progress.done, width), Text(progress.line()))
-        return grid
-
-    if not console.is_interactive:
-        with _lines(progress):
-            yield
-        return
-    with Live(console=console, get_renderable=render, transient=True, redirect_stdout=False):
+    console = rich.console.Console(stderr=True)
+    columns = rich.progress.BarColumn(), "{task.description}"
+    bar = Bar(*columns, console=console, transient=True, redirect_stdout=False)
+    bar.add_task("", total=progress.total)
+    with bar if console.is_interactive else _lines(progress):
         yield
 
 
