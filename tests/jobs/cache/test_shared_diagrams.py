@@ -13,7 +13,7 @@ from diagram_cases import chain, viterbi
 
 SHAPES = [(5, 3), (6, 3)]
 
-# Loaded by every process of a run: the first to start compiling dies there, holding its claim.
+# Loaded by every worker: the first to start compiling dies there, holding its claim.
 KILL_THE_FIRST_COMPILER = """
 import os, pathlib, signal
 from amortilp.engine.compiling import DiagramSource
@@ -58,8 +58,7 @@ def test_two_workers_compile_a_class_once_and_a_second_run_never(solve):
 
 
 def test_killing_the_worker_that_compiles_changes_no_answer(solve, tmp_path):
-    (tmp_path / "hook").mkdir()
-    (tmp_path / "hook" / "sitecustomize.py").write_text(KILL_THE_FIRST_COMPILER)
-    path = os.pathsep.join(filter(None, [str(tmp_path / "hook"), os.environ.get("PYTHONPATH")]))
-    report, _ = solve("out", PYTHONPATH=path, DIED=str(tmp_path / "died"))
+    (hook := tmp_path / "hook.py").write_text(KILL_THE_FIRST_COMPILER)
+    preload = {"DASK_DISTRIBUTED__WORKER__PRELOAD": repr([str(hook)])}
+    report, _ = solve("out", DIED=str(tmp_path / "died"), **preload)
     assert (tmp_path / "died").exists() and report["diagrams"]["compiled"] >= 1
