@@ -1,4 +1,4 @@
-"""Prints the table in docs/guides/annotate.md: how fast text is annotated, and where the time goes."""
+"""Prints the table in the measurements: how fast text is annotated, and where the time goes."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""Time, memory and the scheduler's cost as a corpus grows. Prints the tables of docs/how-it-works/measurements.md.
+"""Time, memory and the scheduler's cost as a corpus grows.
 
     python benchmarks/scale.py CORPUS [--times 10 100] [--repeats 1]
 

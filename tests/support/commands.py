@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from amortilp.solvers.cbc import find_cbc
+from amortilp.solvers.cbc_program import find_cbc
 from corpora import Ended
 from servers import wait_until
 

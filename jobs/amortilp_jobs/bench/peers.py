@@ -14,7 +14,8 @@ import pulp
 
 from amortilp.arrays import Flags, Floats
 from amortilp.model.structure import Structure, definition_of
-from amortilp.solvers.cbc import find_cbc, pulp_model
+from amortilp.solvers.cbc import pulp_model
+from amortilp.solvers.cbc_program import find_cbc
 from amortilp.solvers.highs import load_model
 
 

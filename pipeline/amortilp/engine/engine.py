@@ -14,7 +14,7 @@ from amortilp.engine.context import Context
 from amortilp.engine.counters import Counters
 from amortilp.engine.one_offs import Groups, OneOffs
 from amortilp.engine.options import Options
-from amortilp.engine.planning import Plan, Planner, Steps
+from amortilp.engine.planning import TRIAL_INSTANCES, Plan, Planner, Steps
 from amortilp.engine.prover import Prover, exchange
 from amortilp.engine.provers import Provers
 from amortilp.engine.steps.cases import QuickCases
@@ -24,6 +24,8 @@ from amortilp.engine.worksheet import Worksheet
 
 _PROGRESS_SECONDS = 0.05
 _CLASSES_A_TRIP = 64
+_TOO_QUICK_TO_GROW = 2e-4
+"""In a turn of fewer seconds than this, a class builds nothing that is worth weighing."""
 
 
 class Engine:
@@ -126,20 +128,29 @@ class Engine:
         self, sheet: Worksheet, waiting: list[tuple[Prover, Ints]]
     ) -> list[tuple[Prover, Ints]]:
         """Give each class one turn, with one trip to the shared cache for many. Return the rest."""
-        rest, missed, due = [], [], self._context.now + _PROGRESS_SECONDS
+        context, planner = self._context, self._planner
+        rest, missed, due = [], [], context.now + _PROGRESS_SECONDS
         for prover, instances in waiting:
-            prover.waiting = len(instances)
-            plan = self._planner.plan(prover)
-            if len(instances) > plan.size:
-                rest.append((prover, instances[plan.size :]))
-            left = self._try(plan.at_hand, plan, prover, sheet, instances[: plan.size])
+            prover.waiting, spent = len(instances), prover.ledger.seconds
+            steps, size = planner.first_steps(prover)
+            if len(instances) > size:
+                rest.append((prover, instances[size:]))
+            left = self._try(steps, None, prover, sheet, instances[:size])
             if len(left):
-                missed.append((prover, plan, left))
-            else:
+                plan = planner.plan(prover)
+                if step := planner.due_for_trial(plan):
+                    trial = planner.with_trial(prover, plan, step)
+                    few, left, began = left[:TRIAL_INSTANCES], left[TRIAL_INSTANCES:], context.now
+                    few = self._try(trial.at_hand, trial, prover, sheet, few)
+                    self._finish_turns(sheet, [(prover, trial, few)] if len(few) else [])
+                    planner.note_trial(step, context.now - began)
+                if len(left := self._try(plan.at_hand, plan, prover, sheet, left)):
+                    missed.append((prover, plan, left))
+            if prover.ledger.seconds - spent > _TOO_QUICK_TO_GROW:
                 self._provers.weigh(prover)
-            if plan.trial or len(missed) >= _CLASSES_A_TRIP or self._context.now > due:
+            if len(missed) >= _CLASSES_A_TRIP or context.now > due:
                 self._finish_turns(sheet, missed)
-                missed, due = [], self._context.now + _PROGRESS_SECONDS
+                missed, due = [], context.now + _PROGRESS_SECONDS
         self._finish_turns(sheet, missed)
         return rest
 
@@ -147,16 +158,16 @@ class Engine:
         context = self._context
         exchange([prover for prover, _, _ in missed], context)
         for prover, plan, instances in missed:
-            instances = self._try(plan.cached + plan.search, plan, prover, sheet, instances)
+            instances = self._try([*plan.cached, *plan.search], plan, prover, sheet, instances)
             for position in range(len(instances)):
                 exchange([prover], context)
-                steps, solves = plan.cached * (position > 0) + plan.dear, context.solves
+                steps, solves = [*(plan.cached if position else ()), *plan.dear], context.solves
                 self._try(steps, plan, prover, sheet, instances[position : position + 1])
                 context.counters.solver_instances += context.solves > solves
             self._provers.weigh(prover)
 
     def _try(
-        self, steps: Steps, plan: Plan, prover: Prover, sheet: Worksheet, instances: Ints
+        self, steps: Steps, plan: Plan | None, prover: Prover, sheet: Worksheet, instances: Ints
     ) -> Ints:
         """Run the steps in order, each on what the last one left. Return what is left."""
         context = self._context
@@ -168,9 +179,8 @@ class Engine:
             instances = sheet.reopen_unmet(instances, left) if len(sheet.required) else left
             context.lap(step.timed_as or step.name, tried)
             seconds, answered = context.now - began, tried - len(instances)
-            prover.ledger.record(step.name, seconds, tried, answered, step is plan.leader)
-            if step is plan.trial:
-                self._planner.note_trial(step, seconds)
+            led = plan is not None and plan.is_led_by(step)
+            prover.ledger.record(step.name, seconds, tried, answered, led)
             if answered and step.source == "cache":
                 price, _ = prover.ledger.price_without(self._before_a_miss)
                 context.counters.seconds_saved += answered * price

@@ -23,6 +23,7 @@ class Provers:
         prover = self._by_key.get(key)
         if prover is None:
             prover = self._by_key[key] = Prover(equivalence_class, self._context, self._weighed)
+            self.weigh(prover)
         self._by_key.move_to_end(key)
         return prover
 

@@ -90,7 +90,9 @@ def widened(bound: float, side: int) -> float:
 @inner
 def sums_exactly(weights: Floats) -> bool:
     """Whether these are whole numbers, small enough that no sum of them is ever rounded."""
-    size, whole = 0.0, True
+    size = 0.0
     for weight in weights:
-        size, whole = size + abs(weight), whole & (weight == np.floor(weight))
-    return whole and size < 2.0**52
+        if weight != np.floor(weight):
+            return False
+        size += abs(weight)
+    return size < 2.0**52

@@ -17,8 +17,9 @@ from amortilp.model.cycles import closes_cycle
 from amortilp.model.forest import Forest
 from amortilp.model.rows import Rows
 from amortilp.proofs.bound import bound_of
+from amortilp.proofs.groups import value_of
 from amortilp.proofs.pool import Pool
-from amortilp.proofs.tolerance import MAX_SCORE, SOLVER_ERROR
+from amortilp.proofs.tolerance import MAX_SCORE, SOLVER_ERROR, positive_sum
 
 MAX_VARIABLES = 100_000
 """Up to this many, rounding in a solution's value stays within half of the tolerance here."""
@@ -94,21 +95,27 @@ def cases_of(equivalence_class: EquivalenceClass, allowed: Flags, k: int = 1) ->
 @inner
 def begin(cases: Cases, scores: Floats) -> None:
     """Start with the whole box, less what the instance forbids and requires."""
-    state, positive = cases.state[0], 0.0
+    state, allowed, usable, own = cases.state[0], cases.allowed, cases.usable, cases.scores
+    low, high, order, place, required = (
+        cases.low,
+        cases.high,
+        cases.order,
+        cases.place,
+        cases.required,
+    )
     for variable in range(len(scores)):
-        usable = cases.allowed[variable] & (scores[variable] > -np.inf)
-        cases.usable[variable] = usable
-        cases.scores[variable] = scores[variable] if usable else 0.0
-        cases.low[variable], cases.high[variable] = 0.0, 1.0
-        cases.order[variable] = cases.place[variable] = variable
-        positive += max(cases.scores[variable], 0.0)
+        usable[variable] = allowed[variable] & (scores[variable] > -np.inf)
+        own[variable] = scores[variable] if usable[variable] else 0.0
+    for variable in range(len(scores)):
+        low[variable], high[variable] = 0.0, 1.0
+        order[variable] = place[variable] = variable
     state.n_fixed, state.n_found, state.done = 0, 0, False
-    state.positive, state.grain = positive, _grain_of(cases.scores)
+    state.positive, state.grain = positive_sum(own), _grain_of(own)
     state.floor = state.enough = state.cutoff = -np.inf
     for variable in range(len(scores)):
-        if cases.required[variable] or not cases.usable[variable]:
-            _fix(cases, variable, 1.0 if cases.required[variable] else 0.0, False)
-            state.done |= cases.required[variable] and not cases.usable[variable]
+        if required[variable] or not usable[variable]:
+            _fix(cases, variable, 1.0 if required[variable] else 0.0, False)
+            state.done |= required[variable] and not usable[variable]
     state.n_given = state.n_fixed
 
 
@@ -129,12 +136,10 @@ def aim_above(cases: Cases, floor: float) -> None:
 @inner
 def offer(cases: Cases, y: Flags) -> int:
     """Hold `y` if it is feasible and among the best. Return a row that it breaks, or `NO_ROW`."""
-    state, value, usable = cases.state[0], 0.0, True
+    state, value, usable = cases.state[0], value_of(cases.scores, y), True
+    may, must = cases.usable, cases.required
     for variable in range(len(y)):
-        if y[variable]:
-            value, usable = value + cases.scores[variable], usable & cases.usable[variable]
-        else:
-            usable &= not cases.required[variable]
+        usable &= (may[variable] | (not y[variable])) & (y[variable] | (not must[variable]))
     wanted, rank = len(cases.values), state.n_found
     if (
         not usable
@@ -182,9 +187,9 @@ def close(cases: Cases, pool: Pool, rows: Ints, multipliers: Floats, as_empty: b
     With `as_empty` the scores count as 0, and a bound below 0 shows that it holds nothing at all.
     If the piece stays, each variable whose other value would bring the bound low enough is fixed.
     """
-    state, reduced = cases.state[0], cases.reduced
+    state, scores, reduced = cases.state[0], cases.scores, cases.reduced
     for variable in range(len(reduced)):
-        reduced[variable] = 0.0 if as_empty else cases.scores[variable]
+        reduced[variable] = 0.0 if as_empty else scores[variable]
     bound = bound_of(pool, rows, multipliers, cases.low, cases.high, reduced)
     if bound < 0 if as_empty else bound <= state.cutoff:
         _next_piece(cases)
@@ -256,8 +261,9 @@ def _holds(cases: Cases, y: Flags, value: float) -> bool:
 
 @inner
 def _put(cases: Cases, rank: int, y: Flags, value: float) -> None:
+    held = cases.solutions[rank]
     for variable in range(len(y)):
-        cases.solutions[rank, variable] = y[variable]
+        held[variable] = y[variable]
     cases.values[rank] = value
 
 

@@ -97,12 +97,25 @@ def restart(basis: Basis, cases: Cases, pool: Pool) -> None:
         fill_columns(pool.rows, pool.n_rows[0], basis.columns)
     state.n_rows, state.n_fixed, state.objective = pool.n_rows[0], cases.state[0].n_fixed, 0.0
     state.size = state.n_watched = state.age = 0
-    for row in range(state.n_rows):
-        _begin_row(basis, pool, n_vars, row)
+    _begin_rows(basis, pool, n_vars, 0)
+    value, low, high, price = basis.value, basis.low, basis.high, basis.price
+    scores, box_low, box_high, slot, direction = (
+        cases.scores,
+        cases.low,
+        cases.high,
+        basis.slot,
+        basis.direction,
+    )
     for variable in range(n_vars):
-        basis.value[variable], basis.slot[variable] = 0.0, NOWHERE
-        basis.price[variable] = cases.scores[variable]
-        _follow(basis, cases, variable)
+        value[variable], price[variable], slot[variable] = 0.0, scores[variable], NOWHERE
+    for variable in range(n_vars):
+        low[variable], high[variable] = box_low[variable], box_high[variable]
+    for variable in range(n_vars):
+        room = high[variable] - low[variable]
+        direction[variable] = -room if price[variable] > 0 else room
+    for variable in range(n_vars):
+        if (high[variable] if price[variable] > 0 else low[variable]) > 0:
+            move(basis, scores, variable, 1.0)
     state.work += 3 * (n_vars + state.n_rows)
 
 
@@ -110,8 +123,8 @@ def restart(basis: Basis, cases: Cases, pool: Pool) -> None:
 def take_in_rows(basis: Basis, cases: Cases, pool: Pool) -> None:
     """Catch up with rows that have been added to the pool."""
     state, n_vars, rows = basis.state[0], len(cases.scores), pool.rows
+    _begin_rows(basis, pool, n_vars, state.n_rows)
     for row in range(state.n_rows, pool.n_rows[0]):
-        _begin_row(basis, pool, n_vars, row)
         for term in range(rows.indptr[row], rows.indptr[row + 1]):
             basis.value[n_vars + row] += rows.coefficients[term] * basis.value[rows.indices[term]]
     state.n_rows = pool.n_rows[0]
@@ -141,36 +154,49 @@ def follow_box(basis: Basis, cases: Cases) -> None:
 def move(basis: Basis, scores: Floats, variable: int, change: float) -> None:
     """Change a variable's value, and with it the objective and the activities."""
     state, n_vars, (starts, rows, coefficients) = basis.state[0], len(scores), basis.columns
-    basis.value[variable] += change
+    value = basis.value
+    value[variable] += change
     state.objective += scores[variable] * change
     state.work += 5 + starts[variable + 1] - starts[variable]
     for term in range(unsigned(starts[variable]), unsigned(starts[variable + 1])):
-        basis.value[unsigned(n_vars + rows[term])] += coefficients[term] * change
+        value[unsigned(n_vars + rows[term])] += coefficients[term] * change
 
 
 @inner
 def restore(basis: Basis, scores: Floats) -> None:
     """Move the basic variables so that every active row is back at its bound."""
     size, n_vars, n_off = basis.state[0].size, len(scores), 0
+    value, target, active, inverse, changes = (
+        basis.value,
+        basis.target,
+        basis.active,
+        basis.inverse,
+        basis.column,
+    )
     for slot in range(size):
-        off = basis.target[slot] - basis.value[unsigned(n_vars + basis.active[slot])]
-        basis.listed[n_off], basis.line[n_off] = slot, off
-        n_off += abs(off) > NEGLIGIBLE
+        changes[slot] = 0.0
+    for row_slot in range(size):
+        off = target[row_slot] - value[unsigned(n_vars + active[row_slot])]
+        if abs(off) > NEGLIGIBLE:
+            n_off += 1
+            for slot in range(size):
+                changes[slot] += inverse[slot, row_slot] * off
     for slot in range(size if n_off else 0):
-        change, line = 0.0, basis.inverse[slot]
-        for position in range(n_off):
-            change += line[unsigned(basis.listed[position])] * basis.line[position]
-        if change != 0:
-            move(basis, scores, basis.basic[slot], change)
+        if abs(changes[slot]) > NEGLIGIBLE / 1000:
+            move(basis, scores, basis.basic[slot], changes[slot])
     basis.state[0].work += size * (2 + n_off)
 
 
 @inner
-def _begin_row(basis: Basis, pool: Pool, n_vars: int, row: int) -> None:
-    number = unsigned(n_vars + row)
-    basis.value[number] = basis.price[number] = basis.direction[number] = 0.0
-    basis.low[number], basis.high[number] = pool.rows.lower[row], pool.rows.upper[row]
-    basis.slot[number] = NOWHERE
+def _begin_rows(basis: Basis, pool: Pool, n_vars: int, first: int) -> None:
+    """Take in the pool's rows from `first` on, as inactive and with no activity."""
+    value, price, direction = basis.value[n_vars:], basis.price[n_vars:], basis.direction[n_vars:]
+    low, high, slot = basis.low[n_vars:], basis.high[n_vars:], basis.slot[n_vars:]
+    lower, upper, end = pool.rows.lower, pool.rows.upper, unsigned(pool.n_rows[0])
+    for row in range(unsigned(first), end):
+        value[row] = price[row] = direction[row] = 0.0
+    for row in range(unsigned(first), end):
+        low[row], high[row], slot[row] = lower[row], upper[row], NOWHERE
 
 
 @inner

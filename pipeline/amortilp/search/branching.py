@@ -135,9 +135,9 @@ def _conclude(cases: Cases, branching: Branching, y: Flags) -> int:
     state, proof = branching.state[0], cases.state[0]
     if proof.n_found == 0:
         return INFEASIBLE if is_proved(cases) else UNDECIDED
-    recent = branching.recent[state.n_recent % RECENT]
+    best, recent = cases.solutions[0], branching.recent[state.n_recent % RECENT]
     for variable in range(len(y)):
-        y[variable] = recent[variable] = cases.solutions[0, variable]
+        y[variable] = recent[variable] = best[variable]
     state.n_recent += state.nodes > 1
     if not is_proved(cases):
         return UNDECIDED
@@ -168,5 +168,6 @@ def _propose(cases: Cases, basis: Basis, branching: Branching, integral: bool) -
             value += cases.scores[variable] * recent[solution, variable]
         if value > top:
             best, top = solution, value
+    x, known = basis.value, recent[best]
     for variable in range(len(y)):
-        y[variable] = basis.value[variable] > 0.5 if integral else recent[best, variable]
+        y[variable] = x[variable] > 0.5 if integral else known[variable]

@@ -21,9 +21,14 @@ def find_rates(basis: Basis, cases: Cases, pool: Pool, leaving: int) -> int:
     """
     state, n_vars, line, rates = basis.state[0], len(cases.scores), basis.line, basis.rates
     size, (indptr, indices, coefficients, _, _) = state.size, pool.rows
+    listed, direction, own = (
+        basis.listed,
+        basis.direction,
+        basis.inverse[max(basis.slot[leaving], 0)],
+    )
     n_listed = n_terms = 0
     for slot in range(size):
-        line[slot] = basis.inverse[basis.slot[leaving], slot] if leaving < n_vars else 0.0
+        line[slot] = own[slot] if leaving < n_vars else 0.0
     if leaving >= n_vars:
         for term in range(indptr[leaving - n_vars], indptr[leaving - n_vars + 1]):
             if basis.slot[unsigned(indices[term])] != NOWHERE:
@@ -31,12 +36,12 @@ def find_rates(basis: Basis, cases: Cases, pool: Pool, leaving: int) -> int:
                 for slot in range(size):
                     line[slot] += weight * other[slot]
                 state.work += size // 2
-        rates[leaving], basis.listed[0], n_listed = -1.0, leaving, 1
+        rates[leaving], listed[0], n_listed = -1.0, leaving, 1
         n_terms = indptr[leaving - n_vars + 1] - indptr[leaving - n_vars]
     for slot in range(size):
         if abs(line[slot]) > NEGLIGIBLE:
             row = basis.active[slot]
-            rates[n_vars + row], basis.listed[n_listed] = line[slot], n_vars + row
+            rates[n_vars + row], listed[n_listed] = line[slot], n_vars + row
             n_listed, n_terms = n_listed + 1, n_terms + indptr[row + 1] - indptr[row]
         else:
             line[slot] = 0.0
@@ -49,17 +54,17 @@ def find_rates(basis: Basis, cases: Cases, pool: Pool, leaving: int) -> int:
             variable, rate = cases.order[place], 0.0
             for term in range(unsigned(starts[variable]), unsigned(starts[variable + 1])):
                 rate -= rates[unsigned(n_vars + rows[term])] * weights[term]
-            wanted = (rate != 0) & (basis.direction[unsigned(variable)] != 0)
+            wanted = (rate != 0) & (direction[unsigned(variable)] != 0)
             rates[unsigned(variable)] = rate if wanted else 0.0
-            basis.listed[unsigned(n_listed)] = variable
+            listed[unsigned(n_listed)] = variable
             n_listed += wanted
     else:
         for position in range(n_listed):
-            row, rate = basis.listed[position] - n_vars, rates[basis.listed[position]]
+            row, rate = listed[position] - n_vars, rates[listed[position]]
             for term in range(unsigned(indptr[row]), unsigned(indptr[row + 1])):
                 variable = unsigned(indices[term])
-                movable, old = basis.direction[variable] != 0, rates[variable]
-                basis.listed[unsigned(n_listed)] = variable
+                movable, old = direction[variable] != 0, rates[variable]
+                listed[unsigned(n_listed)] = variable
                 n_listed += movable & (old == 0)
                 new = old - rate * coefficients[term]
                 # A sum that cancels is kept off 0, or its variable would be listed twice.

@@ -111,13 +111,15 @@ def _exchange(
 @inner
 def _find_column(basis: Basis, n_vars: int, entering: int) -> None:
     """How fast each basic variable changes with `entering`."""
+    inverse, own = basis.inverse, unsigned(max(basis.slot[entering], 0))
     size, column, (starts, rows, coefficients) = basis.state[0].size, basis.column, basis.columns
     for slot in range(size):
-        column[slot] = 0.0 if entering < n_vars else basis.inverse[slot, basis.slot[entering]]
+        column[slot] = 0.0 if entering < n_vars else inverse[slot, own]
     if entering < n_vars:
         for term in range(unsigned(starts[entering]), unsigned(starts[entering + 1])):
             place = basis.slot[unsigned(n_vars + rows[term])]
             if place != NOWHERE:
+                weight = coefficients[term]
                 for slot in range(size):
-                    column[slot] -= coefficients[term] * basis.inverse[slot, unsigned(place)]
+                    column[slot] -= weight * inverse[slot, unsigned(place)]
                 basis.state[0].work += size

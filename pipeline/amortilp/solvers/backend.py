@@ -50,10 +50,6 @@ class Backend(Protocol):
 
     def __init__(self, n_vars: int, rows: Rows, cautious: bool = False) -> None: ...
 
-    @staticmethod
-    def check_installed() -> None:
-        """Raise SolverError if the solver cannot run here."""
-
     @property
     def build(self) -> str:
         """The solver's name and version, known after the first run."""

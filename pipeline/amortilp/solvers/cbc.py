@@ -4,15 +4,12 @@ The process is started here rather than by `LpProblem.solve`, which would write 
 time, round the objective, wait for ever on a hung CBC and report a timeout as optimal.
 """
 
-import os
 import re
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +20,7 @@ from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
 from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
+from amortilp.solvers.cbc_program import find_cbc
 from amortilp.waiting import deadline_in, seconds_until
 
 if TYPE_CHECKING:
@@ -47,41 +45,12 @@ class _Crash(SolverError):
     pass
 
 
-def find_cbc() -> str:
-    """The program named by AMORTILP_CBC, or else the one that comes with PuLP."""
-    if named := os.environ.get("AMORTILP_CBC"):
-        if found := shutil.which(named):
-            return str(Path(found).absolute())
-        raise SolverError(f"AMORTILP_CBC names {named}, which is not a program that can be run")
-    import pulp
-
-    bundled = getattr(getattr(pulp, "PULP_CBC_CMD", None), "pulp_cbc_path", "")
-    if found := shutil.which(bundled) or shutil.which(pulp.COIN_CMD().path):
-        return found
-    raise SolverError(
-        "CBC is not installed: run pip install 'pulp[cbc]', set AMORTILP_CBC to a cbc program, "
-        "or choose the solver highs"
-    )
-
-
-def _is_shipped() -> bool:
-    """Whether PuLP came with a CBC. Importing it to ask would load every solver that it knows."""
-    spec = find_spec("pulp")
-    within = Path(spec.origin).parent / "solverdir" / "cbc" if spec and spec.origin else None
-    return bool(within and within.is_dir()) or find_spec("cbcbox") is not None
-
-
 class Cbc:
     def __init__(self, n_vars: int, rows: Rows, cautious: bool = False) -> None:
         self.build = "CBC"
         self._cautious = cautious
         self._program = find_cbc()
         self._constraints = _constraints_text(n_vars, rows)
-
-    @staticmethod
-    def check_installed() -> None:
-        if os.environ.get("AMORTILP_CBC") or not _is_shipped():
-            find_cbc()
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None

@@ -23,6 +23,9 @@ from amortilp.waiting import seconds_until
 _OBJECTIVE_BITS = 21
 """Solvers have absolute tolerances, so the largest score is brought to just under 2 to this."""
 
+_WHOLE_OBJECTIVE_BITS = 19
+"""With larger scores CBC does not notice that they are whole, which shortens its search."""
+
 _SCORE_RANGE = 32
 """Scores more than this many times the instance's scale below 0 are raised to that floor."""
 
@@ -107,12 +110,13 @@ class CheckedSolver:
         if len(scores) == 0:
             return Run(True, np.zeros(0, np.bool_), 0.0)
         if self._backend is None:
-            backend = resolve_name(SOLVERS[self._name])
+            backend = resolve_name(SOLVERS[self._name].backend)
             self._backend = backend(self._class.n_vars, self._model, self._cautious)
         masked = scores == -np.inf
         objective = np.where(masked, 0.0, np.maximum(scores, floor))
         largest = float(np.abs(objective).max())
-        shift = _OBJECTIVE_BITS - math.frexp(largest)[1]
+        whole = (objective == np.rint(objective)).all()
+        shift = (_WHOLE_OBJECTIVE_BITS if whole else _OBJECTIVE_BITS) - math.frexp(largest)[1]
         seconds = seconds_until(deadline)
         self.runs += 1
         run = self._backend.maximize(np.ldexp(objective, shift), masked, cuts, seconds)

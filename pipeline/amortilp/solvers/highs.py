@@ -95,10 +95,6 @@ class Highs:
         )
         self.build = f"HiGHS {'.'.join(map(str, version))}"
 
-    @staticmethod
-    def check_installed() -> None:
-        """HiGHS comes whole with its package."""
-
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
     ) -> Run:
