@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from amortilp.cache.diagrams import Compiled, decode_diagram, encode_diagram
 from amortilp.cache.entry import Entry, decode, encode, record_size
+from amortilp.cache.outage import Outage
 from amortilp.cache.paging import pages_of, read_pages
 from amortilp.cache.stores.address import (
     DEFAULT_NAMESPACE,
@@ -24,8 +25,6 @@ FETCH_BYTES_A_CLASS = 64 << 20
 BUFFER_BYTES = 8 << 20
 CLAIM_SECONDS = 5.0
 """How long others leave a class to the worker that is compiling it, which may have died."""
-FIRST_PAUSE_SECONDS = 0.25
-LONGEST_PAUSE_SECONDS = 30.0
 
 log = logging.getLogger("amortilp")
 
@@ -70,8 +69,8 @@ class SharedCache:
         self._buffer: dict[str, tuple[EquivalenceClass, list[bytes]]] = {}
         self._buffered_bytes = 0
         self._warned_of_damage = False
-        self._away = _Outage("solving without it", f"the cache {name} is in use again")
-        self._refusing = _Outage(
+        self._away = Outage("solving without it", f"the cache {name} is in use again")
+        self._refusing = Outage(
             "new entries are not shared", f"the cache {name} takes new entries again"
         )
 
@@ -209,32 +208,6 @@ class SharedCache:
                 self._name,
                 what,
             )
-
-
-class _Outage:
-    """Warns once when something stops working and once when it is back, and spaces the tries."""
-
-    def __init__(self, consequence: str, recovery: str) -> None:
-        self._consequence = consequence
-        self._recovery = recovery
-        self._pause = 0.0
-        self._next_attempt = -float("inf")
-
-    def allows_attempt(self) -> bool:
-        return time.monotonic() >= self._next_attempt
-
-    def fail(self, error: CacheError, started: float) -> None:
-        if not self._pause:
-            log.warning("%s; %s for now, which changes no answer", error, self._consequence)
-        now = time.monotonic()
-        self._pause = min(max(2 * self._pause, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
-        # A server that hangs costs a timeout at each try: keep that to a tenth of the time.
-        self._next_attempt = now + max(self._pause, 10 * (now - started))
-
-    def end(self) -> None:
-        if self._pause:
-            log.warning("%s", self._recovery)
-            self._pause = 0.0
 
 
 def _position_to_resume(cursor: Cursor | None, end: Cursor | None) -> int | None:

@@ -46,8 +46,8 @@ class DiagramPass(Step):
 
     @classmethod
     def suits(cls, prover: Prover) -> bool:
-        plain = not prover.equivalence_class.has_lazy_rows
-        return super().suits(prover) and plain and prover.equivalence_class.n_vars <= MAX_VARIABLES
+        n_vars, is_lazy = prover.equivalence_class.n_vars, prover.equivalence_class.has_lazy_rows
+        return super().suits(prover) and not is_lazy and 0 < n_vars <= MAX_VARIABLES
 
     @property
     def nbytes(self) -> int:
