@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from amortilp.arrays import Ints
+from amortilp.arrays import Flags, Floats, Ints
 from amortilp.engine.prover import Prover
 from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
@@ -35,7 +35,10 @@ class Arborescence(Step):
         return fits and super().suits(prover) and prover.own(cls)._heads is not None
 
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
+        return self.prove(instances, *sheet.arrays)
+
+    def prove(self, instances: Ints, offsets: Ints, scores: Floats, chosen: Flags) -> Ints:
         assert self._heads is not None
         tree = self._form, self.prover.equivalence_class.forest, self._heads, *self._room
         rounds, left = _ROUNDS if self._form.coupling.n_rows else 1, np.empty_like(instances)
-        return left[: prove_each_tree(*tree, rounds, instances, *sheet.arrays, left)]
+        return left[: prove_each_tree(*tree, rounds, instances, offsets, scores, chosen, left)]

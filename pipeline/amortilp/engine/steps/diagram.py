@@ -25,6 +25,8 @@ _MOSTLY = 0.5
 # Rough costs, in seconds for each variable, row and term of a class, or for each node.
 _GUESS_A_UNIT, _GUESS_A_VARIABLE = 1e-8, 4e-7
 """What an instance is taken to cost in the later steps, until some have been timed."""
+_GUESS_A_RUNNER_UP = 5
+"""Each further solution is taken to cost so many times the best one."""
 _GUESS_WEIGHT = 48
 """The guess counts as so many timed instances."""
 _CHECK_A_UNIT = 2e-9
@@ -59,9 +61,9 @@ class DiagramPass(Step):
             return instances
         return self._answer_from(diagram, sheet, instances)
 
-    def diagram_for(self, n_instances: int, extra_seconds: float) -> Diagram | None:
+    def diagram_for(self, n_instances: int, extra_seconds: float, k: int) -> Diagram | None:
         """The diagram for a use that costs an instance this much more than a pass, if that pays."""
-        return self._source.diagram if self._pays(n_instances, extra_seconds) else None
+        return self._source.diagram if self._pays(n_instances, extra_seconds, k) else None
 
     def confirms(self, starts: Ints, chosen: Flags) -> bool:
         """Whether the solutions at `starts` satisfy the rows. If not, the diagram is dropped."""
@@ -77,7 +79,7 @@ class DiagramPass(Step):
         self._in_use, self.prover.taken_over = False, None
         return False
 
-    def _pays(self, n_instances: int, extra_seconds: float = 0.0) -> bool:
+    def _pays(self, n_instances: int, extra_seconds: float = 0.0, k: int = 1) -> bool:
         """Get a diagram if enough is at stake. Return whether it beats the later steps."""
         prover, ledger = self.prover, self.prover.ledger
         self._reached += n_instances
@@ -90,7 +92,7 @@ class DiagramPass(Step):
             if in_sight < self._next_look[1] and self._reached < self._next_look[0]:
                 return False
             self._next_look = _GROWTH * self._reached, _GROWTH * in_sight
-        price, n_timed = self._price()
+        price, n_timed = self._price(k)
         # Where few do, turns are short and their overhead eats up a small saving.
         saving = price - 2 * _CHECK_A_UNIT * prover.size / share - extra_seconds
         if self._source.diagram is None:
@@ -105,10 +107,11 @@ class DiagramPass(Step):
             prover.taken_over = type(self), each
         return True
 
-    def _price(self) -> tuple[float, float]:
+    def _price(self, k: int) -> tuple[float, float]:
         """What an instance costs in the later steps, and how many have been timed there."""
         guess = _GUESS_A_VARIABLE * self.prover.equivalence_class.n_vars
         guess += _GUESS_A_UNIT * self.prover.size
+        guess *= 1 + _GUESS_A_RUNNER_UP * (k - 1)
         price, n_timed = self.prover.ledger.price_without((*_EARLIER_STEPS, self.name))
         # The first few also pay for setting those steps up, so a high price has to be borne out.
         tempered = (n_timed * price + _GUESS_WEIGHT * guess) / (n_timed + _GUESS_WEIGHT)

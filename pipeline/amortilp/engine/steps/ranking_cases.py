@@ -14,7 +14,7 @@ from amortilp.engine.worksheet import Worksheet
 
 class RankingCases(Step):
     name, source, stage = "ranking_cases", "cases", Stage.SEARCH
-    optional = True
+    optional, least_seconds = True, 1e-4
 
     @classmethod
     def suits(cls, prover: Prover) -> bool:

@@ -23,7 +23,7 @@ class RankingDiagram(Step):
 
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
         passes = self.prover.own(DiagramPass)
-        diagram = passes.diagram_for(len(instances), _SECONDS_AN_INSTANCE)
+        diagram = passes.diagram_for(len(instances), _SECONDS_AN_INSTANCE, sheet.k)
         if diagram is None:
             return instances
         ranked = {}

@@ -9,6 +9,7 @@ from amortilp.engine.steps.diagram import DiagramPass
 from amortilp.engine.steps.entry import EntryLookup
 from amortilp.engine.steps.listing import Listing
 from amortilp.engine.steps.local_best import LocalBest
+from amortilp.engine.steps.partition import Partition
 from amortilp.engine.steps.parts import Decomposition
 from amortilp.engine.steps.ranking_cases import RankingCases
 from amortilp.engine.steps.ranking_diagram import RankingDiagram
@@ -37,6 +38,7 @@ RANKING_STEPS: tuple[type[Step], ...] = (
     MaskRivals,
     Listing,
     RankingDiagram,
+    Partition,
     RankingCases,
     RankingSolver,
 )
