@@ -70,7 +70,9 @@ def test_everything_together_on_a_cache_that_plain_instances_filled(solver, sche
 
 @pytest.mark.parametrize("step", RANKING_STEPS[1:], ids=lambda step: step.__name__)
 def test_each_step_that_ranks(step, monkeypatch):
-    table = tuple(dict.fromkeys([RANKING_STEPS[0], step, RANKING_STEPS[-1]]))
+    later = RANKING_STEPS[-2:] if step is not RANKING_STEPS[-1] else ()
+    table = tuple(dict.fromkeys([RANKING_STEPS[0], step, *later]))
+    monkeypatch.setattr(step, "optional", False)
     monkeypatch.setattr(engine_module, "RANKING_STEPS", table)
     rng, engine = np.random.default_rng(5), Amortizer(solver="highs")
     monkeypatch.setattr(Ledger, "price_without", lambda *_: (1.0, 10**6))  # So that diagrams pay.
