@@ -4,7 +4,8 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pkgutil import resolve_name
 from typing import Annotated
 
@@ -33,9 +34,15 @@ FAULTS, REFUSED = 1, 2
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit with its status."""
-    if arguments is None:
-        arguments = sys.argv[1:]
-        _tune_process()
+    if arguments is not None:
+        _run(arguments)
+        return
+    _tune_process()
+    with _without_teardown() if sys.argv[1:2] == ["solve"] else nullcontext():
+        _run(sys.argv[1:])
+
+
+def _run(arguments: Sequence[str]) -> None:
     try:
         with signals.raising(), terminal.showing_warnings(), terminal.showing_compiling():
             called = [name for name in arguments[:1] if name in COMMANDS]
@@ -55,6 +62,30 @@ def _tune_process() -> None:
     # quarter of a short job.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+@contextmanager
+def _without_teardown() -> Iterator[None]:
+    """End the process after the exit handlers, without freeing its modules one by one.
+
+    That is a twentieth of a short job. It is not for commands that run the user's code, which may
+    count on it to close a file.
+    """
+    statuses: list[int] = []
+
+    def leave() -> None:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+        if statuses:
+            os._exit(statuses[0])
+
+    atexit.register(leave)  # Before the others, so that it runs after them.
+    try:
+        yield
+    except SystemExit as end:
+        statuses += [end.code] if isinstance(end.code, int) else []
+        raise
 
 
 def build_app(names: Iterable[str]) -> typer.Typer:
