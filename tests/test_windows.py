@@ -11,6 +11,8 @@ import pytest
 
 from amortilp.files import local, location
 from amortilp.files.location import Location
+from amortilp_jobs.runner.caches import choose_cache
+from amortilp_jobs.runner.settings import RunSettings
 from commands import FaultyCbc, started
 from corpora import assert_solved, instances, write_corpus
 
@@ -54,6 +56,18 @@ def test_a_drive_or_a_share_is_local(windows_paths, given, url, parent):
     assert folder.parent / folder.name == folder
     assert folder.contains(Location.of(given.rstrip("\\") + r"\out"))
     assert not Location.of("s3://bucket/a").is_local
+
+
+def test_a_share_or_a_mapped_drive_gets_no_sqlite_cache(monkeypatch):
+    drive = types.SimpleNamespace(mountpoint="/", fstype="NTFS", opts="rw,fixed")
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: [drive])
+
+    def kind(url):
+        return choose_cache(Location(url), RunSettings())[0].kind
+
+    assert (kind("/out"), kind("//server/share/out")) == ("sqlite", "memory")
+    drive.opts = "rw,remote"
+    assert kind("/out") == "memory"
 
 
 def test_a_file_that_is_open_elsewhere_is_replaced_once_it_is_free(tmp_path, monkeypatch):

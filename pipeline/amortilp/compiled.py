@@ -35,7 +35,7 @@ def inner(function: Function) -> Function:
 
     It needs no entry point of its own, which is most of what a small kernel costs to compile.
     """
-    return cast(Function, register_jitable(_nrt=False, error_model="numpy")(function))
+    return register_jitable(_nrt=False, error_model="numpy")(function)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -94,7 +94,8 @@ class _PackageCache(FunctionCache):
         function = self._py_func
         _, machine, (_, closure) = self._index_key(sig, codegen)
         which = [function.__module__, function.__qualname__, closure, sig]
-        tools = [machine, sys.implementation.cache_tag, numba.__version__, numba.config.BOUNDSCHECK]
+        checks_bounds = os.environ.get("NUMBA_BOUNDSCHECK")
+        tools = [machine, sys.implementation.cache_tag, numba.__version__, checks_bounds]
         digest = sha256(str([which, tools]).encode()).hexdigest()[:32]
         return Path(self.cache_path, f"{function.__name__}-{digest}.kernel")
 

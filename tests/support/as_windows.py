@@ -17,12 +17,24 @@ ABSENT = {
 _import = builtins.__import__
 
 
+class WindowsSys:
+    platform = "win32"
+
+    def __getattr__(self, name):
+        return getattr(sys, name)
+
+    def __setattr__(self, name, value):
+        setattr(sys, name, value)
+
+
 def import_as_on_windows(name, globals=None, locals=None, fromlist=(), level=0):
     module = _import(name, globals, locals, fromlist, level)
     if not (globals or {}).get("__name__", "").startswith("amortilp"):
         return module
     if name in ABSENT_MODULES:
         raise ModuleNotFoundError(f"No module named {name!r}")
+    if name == "sys":
+        return WindowsSys()
     if name not in ABSENT:
         return module
     view = types.ModuleType(f"{name} on Windows")

@@ -80,7 +80,7 @@ def export(file: File, cache: Cache = None, namespace: Namespace = DEFAULT_NAMES
     named, target = NamedCache.of(cache, namespace), Location.of(file)
     _check_replaceable(target)
     with named.open() as store:
-        Location(target.url.rpartition("/")[0] or "/").make_folder()
+        target.parent.make_folder()
         with target.replacing() as opened:
             counts = export_cache(store, opened)
     left_out = f"; left out {counts.damaged:,} damaged" if counts.damaged else ""

@@ -83,6 +83,11 @@ def file_system_of(path: str) -> str:
     """The type of the file system that holds, or would hold, an absolute path."""
     import psutil
 
-    mounts = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
+    if path.startswith("//"):  # A share on Windows, which is a drive only if it is mapped.
+        return "cifs"
+    mounts = {
+        mount.mountpoint: "cifs" if "remote" in mount.opts.split(",") else mount.fstype
+        for mount in psutil.disk_partitions(all=True)
+    }
     above = (str(folder) for folder in (Path(path), *Path(path).parents))
     return next((mounts[folder] for folder in above if folder in mounts), "")

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import signal
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -116,7 +117,7 @@ def _children_deaf_to_ctrl_c() -> Iterator[None]:
 
     The cluster's thread inherits this mask, and through it every worker that it ever starts.
     """
-    if not hasattr(signal, "pthread_sigmask"):  # On Windows they stop, along with the driver.
+    if sys.platform == "win32":  # It has no masks, so the workers stop along with the driver.
         yield
         return
     resource_tracker.ensure_running()  # Starting it later would undo the mask.

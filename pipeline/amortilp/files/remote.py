@@ -178,7 +178,7 @@ def _inside(fs: Any, path: str) -> dict[str, Info]:
 
 
 def _walk(fs: Any, path: str) -> dict[str, Info]:
-    files = {}
+    files: dict[str, Info] = {}
     for name, info in _inside(fs, path).items():
         if is_hidden(name):
             continue
