@@ -148,6 +148,16 @@ def test_a_folder_that_fails_is_not_left_out_of_a_listing(served, how):
     assert not (served.folder / "absent").exists()
 
 
+@pytest.mark.parametrize("query", ["", "?token", "?sig=a/b"])
+def test_a_download_that_is_cut_short_is_made_again(query, tmp_path, no_waits, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (tmp_path / "a.txt").write_bytes(content := os.urandom(1000))
+    with serving(web_site(tmp_path)) as server:
+        (file,) = Location.of(f"http://{server.address}/a.txt{query}").files()
+        server.fail("cut", "GET", times=2)
+        assert (file.name, file.location.read(), server.failures_left) == ("a.txt", content, 0)
+
+
 def test_hdfs_replaces_a_file_that_exists(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     for name in ("old", "new"):

@@ -17,6 +17,7 @@ from amortilp.files.web import WebPath
 
 TEMPORARY = "_tmp-"
 _WEB = ("http://", "https://")
+_QUERY = re.compile(r"\?")
 # What follows the path: a query, or the next link of a chain such as zip://a::s3://bucket/a.zip.
 _AFTER_THE_PATH = re.compile(r"\?[^/]*=|::(?![^[]*\])")
 
@@ -158,7 +159,8 @@ class Location:
 
     def _split(self) -> tuple[str, str]:
         """The URL up to the end of its path, and the rest."""
-        rest = None if self.is_local else _AFTER_THE_PATH.search(self.url, self.url.find("://"))
+        ending = _QUERY if self.url.startswith(_WEB) else _AFTER_THE_PATH
+        rest = None if self.is_local else ending.search(self.url, self.url.find("://"))
         end = rest.start() if rest else len(self.url)
         return self.url[:end], self.url[end:]
 
