@@ -1,5 +1,6 @@
 """Waiting for native code without going deaf to Ctrl-C or to the clock."""
 
+import atexit
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -7,6 +8,7 @@ from threading import TIMEOUT_MAX, Thread
 from typing import TypeVar
 
 _STOPPING_SECONDS = 1.0
+_SECONDS_AT_EXIT = 20.0
 
 Returned = TypeVar("Returned")
 
@@ -43,4 +45,7 @@ def wait_for(
         if not result.done():
             stop()
             thread.join(_STOPPING_SECONDS)
+        if not result.done():
+            # Native code that returns while Python shuts down aborts the process.
+            atexit.register(thread.join, _SECONDS_AT_EXIT)
     return result.result(0)

@@ -8,6 +8,7 @@ import pytest
 
 from amortilp import Amortizer, SolverError, Structure
 from amortilp.solvers import cbc
+from amortilp.solvers.cbc_program import find_cbc
 from oracle import Problem
 
 STRUCTURE = Structure([[2, 3, 4]], 0, 5)
@@ -26,7 +27,7 @@ def scratch(tmp_path, monkeypatch):
 def replace_cbc(tmp_path, monkeypatch):
     def replace(script):
         program = tmp_path / "cbc"
-        program.write_text(f"#!/bin/sh\nreal='{cbc.find_cbc()}'\n{script}\n")
+        program.write_text(f"#!/bin/sh\nreal='{find_cbc()}'\n{script}\n")
         program.chmod(0o755)
         monkeypatch.setenv("AMORTILP_CBC", str(program))
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import numpy as np
 
@@ -58,3 +59,16 @@ def test_a_search_that_is_started_again_gives_the_same_answer(monkeypatch):
     engine = Amortizer(scheme="margin", solver="highs")
     for scores in rng.random((10, 12)):
         problem.check(scores, engine.solve(problem.structure, scores))
+
+
+def test_a_run_that_outlives_the_time_limit_is_abandoned(monkeypatch):
+    released = threading.Event()
+    monkeypatch.setattr(highs, "patience_for", lambda seconds: 0.05)
+    monkeypatch.setattr(highs, "run", lambda model: released.wait())
+    engine = Amortizer(scheme="none", solver="highs", time_limit=60)
+    structure = problem_of(3, [(0, {0: 2, 1: 3, 2: 4}, 5)]).structure
+    result = engine.solve(structure, [3, 4, 6])
+    released.set()
+    assert (result.status, "was abandoned" in result.error) == ("unsolved", True)
+    monkeypatch.undo()
+    assert engine.solve(structure, [3, 4, 6]).objective == 7

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from amortilp import Structure
+from amortilp.model.structure import definition_of
 
 INF = math.inf
 
@@ -33,10 +34,14 @@ class Problem:
 
     @cached_property
     def feasible(self):
-        activity = np.zeros((len(self.points), len(self.A)))
-        for variable in range(self.n_vars):
-            activity += self.points[:, [variable]] * self.A[:, variable]
-        holds = (activity >= self.lower - 1e-9) & (activity <= self.upper + 1e-9)
+        holds = np.ones((len(self.points), len(self.A)), bool)
+        for side, bounds in (1, self.upper), (-1, self.lower):
+            excess = side * (self.points @ self.A.T - bounds) - 1e-9
+            within = excess <= 0
+            for point, row in np.argwhere(np.abs(excess) <= 1e-14 * np.abs(self.A).sum(axis=1)):
+                terms = side * np.append(self.A[row, self.points[point]], -bounds[row])
+                within[point, row] = math.fsum([*terms, -1e-9]) <= 0
+            holds &= within
         return self.points[holds.all(axis=1)]
 
     def values(self, gains):
@@ -148,3 +153,7 @@ def random_scores(rng, n_vars, count):
             scores[masked] = rng.choice([-INF, -1e9])
         rows.append(scores)
     return np.array(rows)
+
+
+def class_of(problem):
+    return definition_of(problem.structure).equivalence_class

@@ -20,7 +20,7 @@ NEGLIGIBLE = 1e-11
 FEASIBLE = 1e-9
 
 _State = record_of(
-    size=int, n_rows=int, n_watched=int, n_fixed=int, age=int, work=int, objective=float
+    n_active=int, n_rows=int, n_watched=int, n_fixed=int, age=int, work=int, objective=float
 )
 
 
@@ -37,7 +37,7 @@ class Basis(NamedTuple):
         rates, listed: How fast what leaves changes with each variable and row, and a list of
             those for which that is not 0. Between pivots all rates are 0.
         line, column, ratios: Scratch.
-        state: `size` rows are active. `n_rows` of the pool and `n_fixed` of the proof's variables
+        state: `n_active` rows are active. `n_rows` of the pool and `n_fixed` of the proof's variables
             have been taken in. `age` counts the pivots since a restart, and `work` is about
             nanoseconds.
         inverse: A line for each basic variable and a column for each active row.
@@ -96,7 +96,7 @@ def restart(basis: Basis, cases: Cases, pool: Pool) -> None:
     if state.n_rows != pool.n_rows[0] or state.n_rows == 0:
         fill_columns(pool.rows, pool.n_rows[0], basis.columns)
     state.n_rows, state.n_fixed, state.objective = pool.n_rows[0], cases.state[0].n_fixed, 0.0
-    state.size = state.n_watched = state.age = 0
+    state.n_active = state.n_watched = state.age = 0
     _begin_rows(basis, pool, n_vars, 0)
     value, low, high, price = basis.value, basis.low, basis.high, basis.price
     scores, box_low, box_high, slot, direction = (
@@ -165,7 +165,7 @@ def move(basis: Basis, scores: Floats, variable: int, change: float) -> None:
 @inner
 def restore(basis: Basis, scores: Floats) -> None:
     """Move the basic variables so that every active row is back at its bound."""
-    size, n_vars, n_off = basis.state[0].size, len(scores), 0
+    size, n_vars, n_off = basis.state[0].n_active, len(scores), 0
     value, target, active, inverse, changes = (
         basis.value,
         basis.target,

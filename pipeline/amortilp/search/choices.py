@@ -89,7 +89,7 @@ def choose_fractional(basis: Basis, branching: Branching) -> int:
     """The variable whose two halves promise to lower the bound most, or `NOWHERE`."""
     costs, mean = branching.pseudocosts, branching.state[0].mean_loss + 1e-12
     best, top = NOWHERE, -1.0
-    for slot in range(basis.state[0].size):
+    for slot in range(basis.state[0].n_active):
         variable = basis.basic[slot]
         value = basis.value[variable]
         if _INTEGRAL < value < 1 - _INTEGRAL:

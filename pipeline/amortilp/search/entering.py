@@ -20,7 +20,7 @@ def find_rates(basis: Basis, cases: Cases, pool: Pool, leaving: int) -> int:
     numbers are in `basis.listed`, which has all whose rate is not 0.
     """
     state, n_vars, line, rates = basis.state[0], len(cases.scores), basis.line, basis.rates
-    size, (indptr, indices, coefficients, _, _) = state.size, pool.rows
+    size, (indptr, indices, coefficients, _, _) = state.n_active, pool.rows
     listed, direction, own = (
         basis.listed,
         basis.direction,

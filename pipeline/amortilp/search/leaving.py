@@ -15,14 +15,14 @@ def most_broken(basis: Basis, pool: Pool, n_vars: int) -> int:
     """
     state, value, low, high = basis.state[0], basis.value, basis.low, basis.high
     steepest, leaving = 0.0, NOWHERE
-    for slot in range(state.size):
+    for slot in range(state.n_active):
         number = unsigned(basis.basic[slot])
         excess = max(low[number] - value[number], value[number] - high[number])
         if excess > FEASIBLE:
             length, line = 1e-9, basis.inverse[slot]
-            for other in range(state.size):
+            for other in range(state.n_active):
                 length += line[other] * line[other]
-            state.work += state.size
+            state.work += state.n_active
             if excess * excess > steepest * length:
                 steepest, leaving = excess * excess / length, basis.basic[slot]
     for _ in range(2):
@@ -34,7 +34,7 @@ def most_broken(basis: Basis, pool: Pool, n_vars: int) -> int:
                 slope = 3 * excess / (pool.sizes[unsigned(row)] + 1e-9)
                 if slope * slope > steepest:
                     steepest, leaving = slope * slope, n_vars + row
-        state.work += 2 * (state.size + state.n_watched)
+        state.work += 2 * (state.n_active + state.n_watched)
         if leaving != NOWHERE or state.n_watched == state.n_rows or not _watch(basis, n_vars):
             break
     return leaving

@@ -28,7 +28,7 @@ def optimize(basis: Basis, cases: Cases, pool: Pool, limits: Any) -> tuple[int, 
         if leaving == NOWHERE or state.work > limits.work or limits.stop:
             ending = OPTIMAL if leaving == NOWHERE else STUCK
             break
-        if leaving >= n_vars and state.size == len(basis.active) - 1:
+        if leaving >= n_vars and state.n_active == len(basis.active) - 1:
             return TOO_LARGE, 0
         rises = basis.value[leaving] < basis.low[leaving]
         sign, bound = (1.0, basis.low[leaving]) if rises else (-1.0, basis.high[leaving])
@@ -51,14 +51,14 @@ def optimize(basis: Basis, cases: Cases, pool: Pool, limits: Any) -> tuple[int, 
         restore(basis, cases.scores)
         state.age += 1
         state.work += 100 + 4 * n_listed
-    for slot in range(state.size):
+    for slot in range(state.n_active):
         basis.line[slot] = basis.price[n_vars + basis.active[slot]]
-    return ending, state.size
+    return ending, state.n_active
 
 
 @inner
 def _write_ray(basis: Basis, n_vars: int, leaving: int, sign: float) -> int:
-    size = basis.state[0].size
+    size = basis.state[0].n_active
     for slot in range(size):
         basis.line[slot] *= sign
     if leaving < n_vars:
@@ -73,7 +73,7 @@ def _exchange(
 ) -> None:
     """Update the inverse: `entering` now follows from `leaving`, and not the other way round."""
     state, inverse, line, column = basis.state[0], basis.inverse, basis.line, basis.column
-    n_lines = n_columns = size = state.size
+    n_lines = n_columns = size = state.n_active
     _find_column(basis, n_vars, entering)
     for slot in range(size):
         line[slot] /= -rate
@@ -104,7 +104,7 @@ def _exchange(
             inverse[gone, other] = inverse[n_lines, other]
         basis.basic[gone] = basis.basic[n_lines]
         basis.slot[basis.basic[gone]], basis.slot[leaving] = gone, NOWHERE
-    state.size = n_lines
+    state.n_active = n_lines
     state.work += 4 * size
 
 
@@ -112,7 +112,11 @@ def _exchange(
 def _find_column(basis: Basis, n_vars: int, entering: int) -> None:
     """How fast each basic variable changes with `entering`."""
     inverse, own = basis.inverse, unsigned(max(basis.slot[entering], 0))
-    size, column, (starts, rows, coefficients) = basis.state[0].size, basis.column, basis.columns
+    size, column, (starts, rows, coefficients) = (
+        basis.state[0].n_active,
+        basis.column,
+        basis.columns,
+    )
     for slot in range(size):
         column[slot] = 0.0 if entering < n_vars else inverse[slot, own]
     if entering < n_vars:

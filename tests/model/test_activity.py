@@ -1,0 +1,52 @@
+from fractions import Fraction
+from itertools import permutations
+
+import numpy as np
+import pytest
+
+from amortilp import Amortizer, Structure
+from amortilp.model.activity import holds, widened
+from amortilp.model.rows import Rows
+from oracle import INF
+
+
+def row_of(weights, lower, upper):
+    n = len(weights)
+    return Rows(
+        np.array([0, n]), np.arange(n), np.array(weights), np.array([lower]), np.array([upper])
+    )
+
+
+@pytest.mark.parametrize("scheme", ["auto", "none"])
+@pytest.mark.parametrize(
+    ("terms", "upper", "best"), [((0.7, 1e8, -1e8), 0.7, 3), ((1.0, 1e17, -1e17), 0.0, 2)]
+)
+def test_the_order_of_a_big_m_rows_terms_does_not_matter(terms, upper, best, scheme):
+    engine = Amortizer(scheme=scheme, solver="highs")
+    for weights in permutations(terms):
+        assert engine.solve(Structure([weights], -INF, upper), [1, 1, 1]).objective == best
+
+
+def test_a_row_holds_just_when_its_exact_sum_is_within_the_tolerance():
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(3000):
+        large = rng.normal(size=2) * 10.0 ** rng.integers(-20, 100, 2)
+        weights = rng.permutation(
+            [*large, *-large, *rng.normal(size=3) * 10.0 ** rng.integers(-12, 9)]
+        )
+        total, side = sum(map(Fraction, weights)), rng.choice([-1, 1])
+        bound = float(total - side * Fraction(1e-9))
+        bound = np.nextafter(bound, rng.choice([-INF, bound, INF]))
+        rows = row_of(weights, *((-INF, bound) if side > 0 else (bound, INF)))
+        verdicts.append(side * (total - Fraction(bound)) <= Fraction(1e-9))
+        assert holds(rows, np.ones(7, bool)) == verdicts[-1]
+    assert 0.3 < np.mean(verdicts) < 0.7
+
+
+def test_a_widened_bound_is_the_last_float_within_the_tolerance():
+    for bound in np.random.default_rng(0).normal(size=300) * 10.0 ** np.arange(-15, 15).repeat(10):
+        for side in -1, 1:
+            limit = widened(bound, side)
+            past = np.nextafter(limit, side * INF)
+            within, beyond = (side * (Fraction(each) - Fraction(bound)) for each in (limit, past))
+            assert within <= Fraction(1e-9) < beyond
