@@ -1,5 +1,6 @@
 """Small corpora written as users write them, and a check of their output by enumeration."""
 
+import errno
 import json
 import math
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from amortilp.files.local import LocalPath
 from amortilp_jobs import cli
 from oracle import INF, problem_of
 
@@ -151,3 +153,18 @@ def bytes_of_parts(folder):
     """The content of each part in a folder, by name."""
     parts = [*folder.glob("*.parquet"), *folder.glob("*.jsonl")]
     return {part.name: part.read_bytes() for part in parts}
+
+
+def fail_to_open(monkeypatch, file, after=0):
+    """As a failing disk would, from the opening after this many. Returns a list of the openings."""
+    sound, openings = LocalPath.open, []
+
+    def failing(path):
+        if path._path == file:
+            openings.append(path)
+            if len(openings) > after:
+                raise OSError(errno.EIO, "Input/output error")
+        return sound(path)
+
+    monkeypatch.setattr(LocalPath, "open", failing)
+    return openings

@@ -17,7 +17,13 @@ from amortilp.files.content import read_digest
 from amortilp.files.location import Location
 from amortilp_jobs.output.checksum import is_intact
 from amortilp_jobs.output.manifest import Manifest
-from amortilp_jobs.output.parts import damage_name, instance_files, own_receipt, receipt_name
+from amortilp_jobs.output.parts import (
+    ForeignFile,
+    damage_name,
+    instance_files,
+    read_receipt,
+    receipt_name,
+)
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,15 @@ def _examine(out: Location, part: str) -> tuple[bool, str | None]:
         intact = _matches_checksum(out, part)
         if intact is False:
             return True, "it does not match its checksum"
-        if own_receipt(out, part) is None:
+        if read_receipt(out, part) is None:
             return True, "it is cut short, or its receipt is garbled"
         if intact is None:
             _read_through(out / part)
         for name in instance_files(part):
             if (out / name).exists():
                 _read_through(out / name)
+    except ForeignFile:
+        return True, None  # It counts as missing, and is not ours to mark.
     except (*READ_ERRORS, RecursionError, ValueError) as error:
         if not is_damage(error):
             raise

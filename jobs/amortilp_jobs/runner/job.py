@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from amortilp.engine.engine import Engine
 
 PROBLEMS_KEPT = 20
+UNREAD = "unread_files"
+"""Counts files that a disk or a store failed to give. The next run makes such a part again."""
 
 
 @dataclass(frozen=True)

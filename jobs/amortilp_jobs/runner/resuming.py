@@ -12,7 +12,7 @@ from amortilp.files.location import Location
 from amortilp_jobs.output.folder import Changes, OutputFolder
 from amortilp_jobs.output.replaced import StoredPart
 from amortilp_jobs.runner.agenda import Agenda, Assignment
-from amortilp_jobs.runner.job import Job
+from amortilp_jobs.runner.job import UNREAD, Job
 from amortilp_jobs.runner.settings import RunSettings
 
 
@@ -49,6 +49,7 @@ def resume(
         return (
             stored.receipt.options["audit"] >= options.audit
             and not stored.receipt.counters.by_status["unsolved"]
+            and not stored.receipt.counts.get(UNREAD)
             and (not agenda.plan.keeps_instances or folder.has_instances(stored))
         )
 

@@ -17,7 +17,7 @@ from amortilp.files.location import File, Location
 from amortilp.model.structure import Structure
 from amortilp_jobs.output.earlier import Earlier
 from amortilp_jobs.runner.bundles import bundle_identity, bundle_name, bundles, storable_name
-from amortilp_jobs.runner.job import Chunk, Job, Plan, Workspace
+from amortilp_jobs.runner.job import UNREAD, Chunk, Job, Plan, Workspace
 from amortilp_jobs.solve.request import Request
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class MpsLpJob(Job):
                     instances[row] = _read(file, names[row])
                 except InputError as error:
                     if isinstance(error, ReadError):
-                        raise  # As a row, it would be final.
+                        workspace.counts[UNREAD] += 1
                     errors[row] = str(error)
         batch, constants = _batch_of(instances, errors)
         answers = workspace.answer(self._request.applied_to(batch, {}), chunk.size)

@@ -1,6 +1,5 @@
 """What a rerun keeps, displaces, brings back and makes."""
 
-import errno
 import io
 import os
 import shutil
@@ -19,6 +18,7 @@ from corpora import (
     assert_solved,
     bytes_of_parts,
     constraint_columns,
+    fail_to_open,
     instances,
     kept_and_written,
     parts_of,
@@ -30,6 +30,8 @@ from corpora import (
     write_corpus,
     write_structures,
 )
+
+LP = "Maximize\n obj: 2 x + 3 y\nSubject To\n one: x + y <= 1\nBinary\n x y\nEnd\n"
 
 
 def test_a_finished_job_is_not_done_again(solve, rows, out):
@@ -147,7 +149,7 @@ def test_a_deleted_manifest_and_another_corpus_cost_nothing(capsys, tmp_path, so
     assert_solved(out, rows)
 
 
-@pytest.mark.parametrize("path", ["corpus/b.parquet", "corpus/_structures/all", "out/b-"])
+@pytest.mark.parametrize("path", ["corpus/b.parquet", "out/b-"])
 def test_a_store_that_fails_in_planning_displaces_nothing(capsys, s3, rows, corpus, path):
     store = fsspec.filesystem("s3")
     store.put(str(corpus), "bucket/corpus", recursive=True)
@@ -174,15 +176,9 @@ def test_a_shard_that_cannot_be_read_holds_up_only_a_run_that_displaces(
     monkeypatch, solve, rows, corpus, out
 ):
     solve("--part-rows", 6)
-    finished, sound = bytes_of_parts(out), LocalPath.open
-
-    def failing(path):
-        if path._path == corpus / "b.parquet":
-            raise OSError(errno.EIO, "Input/output error")
-        return sound(path)
-
+    finished = bytes_of_parts(out)
     with monkeypatch.context() as patch:
-        patch.setattr(LocalPath, "open", failing)
+        fail_to_open(patch, corpus / "b.parquet")
         assert_refused(solve("--part-rows", 6), "b.parquet cannot be read", "--overwrite")
         assert bytes_of_parts(out) == finished
         assert solve("--part-rows", 6, "--overwrite").status == 1
@@ -313,10 +309,20 @@ def test_the_jobs_of_an_array_displace_and_bring_back_their_own_parts(
 
 def test_a_new_model_file_leaves_its_neighbours_alone(solve, corpus, out):
     corpus.mkdir()
-    model = "Maximize\n obj: 2 x + 3 y\nSubject To\n one: x + y <= 1\nBinary\n x y\nEnd\n"
     for name in "aceb":
-        (corpus / f"{name}.lp").write_text(model)
+        (corpus / f"{name}.lp").write_text(LP)
         (corpus / "a.lp").touch()
         assert solve().status == 0
         assert report_of(out)["run"]["instances"] == 1
     assert sorted(row["id"][0] for row in answers_in(out)) == list("abce")
+
+
+def test_a_model_file_that_could_not_be_read_is_tried_again(monkeypatch, solve, corpus, out):
+    corpus.mkdir()
+    for name in "ac":
+        (corpus / f"{name}.lp").write_text(LP)
+    with monkeypatch.context() as patch:
+        fail_to_open(patch, corpus / "c.lp")
+        assert solve().status == 1
+    assert [row["status"] for row in answers_in(out)] == ["optimal", "invalid"]
+    assert solve().status == 0

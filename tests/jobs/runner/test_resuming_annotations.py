@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,15 @@ from distributed import LocalCluster
 
 from amortilp_jobs.annotate.job import AnnotateJob
 from amortilp_jobs.output.parts import read_rows
-from corpora import bytes_of_parts, kept_and_written, parts_of, report_of, run_here
+from corpora import (
+    bytes_of_parts,
+    fail_to_open,
+    kept_and_written,
+    parts_of,
+    report_of,
+    run_here,
+    write,
+)
 from texts import NEWS, train_pipeline
 
 MODEL = Path(__file__).parents[2] / "fixtures" / "relations-v1"
@@ -42,6 +51,11 @@ def scorer(tmp_path):
     (tmp_path / "wanted.py").write_text("LABEL = 'Loc'")
     (tmp_path / "weight").write_text("9")
     return "--scorer", f"{tmp_path}/mine.py:score"
+
+
+@pytest.fixture(scope="module")
+def pipeline(tmp_path_factory):
+    return train_pipeline(tmp_path_factory.mktemp("pipeline"))
 
 
 def types_in(out):
@@ -125,11 +139,12 @@ def test_nothing_is_stored_from_what_changes_after_planning(
     assert annotate(*flags).status == 0
 
 
-def test_a_pipeline_counts_by_content_and_only_for_raw_text(tmp_path, annotate, corpus, out):
+def test_a_pipeline_counts_by_content_and_only_for_raw_text(
+    tmp_path, pipeline, annotate, corpus, out
+):
     annotate()
     n_parsed = len(parts_of(out))
     (corpus / "b.txt").write_text("Oswald killed Kennedy.")
-    pipeline = train_pipeline(tmp_path / "pipeline")
     annotate("--pipeline", pipeline)
     assert kept_and_written(out) == (n_parsed, 1)
     copy = shutil.copytree(pipeline, tmp_path / "copy")
@@ -138,3 +153,28 @@ def test_a_pipeline_counts_by_content_and_only_for_raw_text(tmp_path, annotate, 
     (copy / "config.cfg").write_text((copy / "config.cfg").read_text() + "\n")
     annotate("--pipeline", copy)
     assert kept_and_written(out) == (n_parsed, 1)
+
+
+@pytest.mark.parametrize("name", ["c.parquet", "c"])
+def test_a_file_that_fails_at_any_reading_is_never_taken_for_bad_or_gone(
+    monkeypatch, pipeline, annotate, corpus, out, name
+):
+    (corpus / "c.conllu").rename(corpus / name)
+    if name == "c.parquet":
+        write(corpus / name, [{"text": "Oswald killed Kennedy."}])
+
+    def fails(after):
+        with monkeypatch.context() as patch:
+            openings = fail_to_open(patch, corpus / name, after)
+            annotate("--pipeline", pipeline)
+        return len(openings) > after
+
+    for after in count():
+        shutil.rmtree(out, ignore_errors=True)
+        if not fails(after):
+            break
+        assert annotate("--pipeline", pipeline).status == 0
+        finished = bytes_of_parts(out)
+        fails(after)
+        assert bytes_of_parts(out) == finished
+    assert after > 2
