@@ -150,7 +150,10 @@ class Worksheet:
         index = np.asarray(self._batch.structure_index, np.int64)
         if self.errors:
             index = np.where(self._without_solution, -1, index)
-        order = index.argsort(kind="stable")
+        # numpy sorts short integers by radix, several times as fast.
+        order = index.astype(np.min_scalar_type(-len(self._batch.structures) - 1)).argsort(
+            kind="stable"
+        )
         runs = np.empty((len(order) + 1, 2), np.int64)
         runs = runs[: _find_runs(index[order], order, self.offsets, runs)]
         start = 0
