@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# pip makes no bytecode for an editable install, and Python may have been told to keep none.
+COMPILE := $(BIN)/python -m compileall -q pipeline jobs
 
 .PHONY: demo test test-valkey lint redis clean
 
@@ -32,8 +34,10 @@ $(BIN)/pip:
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(COMPILE)
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(COMPILE)
 	touch $@ $(VENV)/.installed

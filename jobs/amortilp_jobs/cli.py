@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pkgutil import resolve_name
@@ -30,6 +31,7 @@ COMMANDS: dict[str, str] = {
 }
 
 FAULTS, REFUSED = 1, 2
+_START_UP_SECONDS = 1.5
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -61,7 +63,13 @@ def _tune_process() -> None:
     # Searching the imported modules for garbage, while they load and again at exit, would take a
     # quarter of a short job.
     gc.set_threshold(50_000)
+    gc.callbacks.append(_spare_start_up)
     atexit.register(gc.freeze)
+
+
+def _spare_start_up(phase: str, _: object) -> None:
+    if phase == "start" and time.process_time() < _START_UP_SECONDS:
+        gc.freeze()
 
 
 @contextmanager
