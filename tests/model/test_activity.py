@@ -50,3 +50,9 @@ def test_a_widened_bound_is_the_last_float_within_the_tolerance():
             past = np.nextafter(limit, side * INF)
             within, beyond = (side * (Fraction(each) - Fraction(bound)) for each in (limit, past))
             assert within <= Fraction(1e-9) < beyond
+
+
+def test_a_variable_that_stands_several_times_in_a_row_has_the_sum_of_its_weights():
+    for weights in permutations([1.0, 1e17, -1e17]):
+        structure = Structure.from_csr(1, [0, 3], [0, 0, 0], weights, [-INF], [0])
+        assert Amortizer().solve(structure, [1]).selected == []

@@ -45,6 +45,9 @@ def _figures(report: Report) -> Iterator[str]:
         "Input": _listed({name: n for name, n in report.counts.items() if name != "problems"}),
         "Status": _listed({name: counters.by_status[name] for name in STATUSES}),
         "Proved by": _shares({name: counters.by_source[name] for name in SOURCES}, report),
+        "On trust": f"{counters.trusted:,} of them rest on a solver's word, and not on a proof"
+        if counters.trusted
+        else "",
         "Solver": f"{amount(counters.solver_runs, 'runs')} for "
         f"{amount(counters.solver_instances, 'instances')}",
         "Cache": _saved(counters),

@@ -39,13 +39,17 @@ def read(spellings: list[bytes]) -> Rows:
 def _spell(rows: Rows, order: Ints, numbers: Floats, ends: Ints) -> None:
     for row in range(len(rows.lower)):
         start = end = ends[row]
-        weight, last = 0.0, rows.indptr[row + 1] - 1
+        weight, lost, last = 0.0, 0.0, rows.indptr[row + 1] - 1
         for place in range(rows.indptr[row], last + 1):
             variable = rows.indices[order[place]]
-            weight += rows.coefficients[order[place]]
-            if weight != 0 and (place == last or rows.indices[order[place + 1]] != variable):
-                numbers[end], numbers[end + 1] = variable + 1, weight
-                weight, end = 0.0, end + 2
+            # What each addition rounds off is kept, so that large repeats cancel in any order.
+            term = rows.coefficients[order[place]]
+            large, small = (weight, term) if abs(weight) > abs(term) else (term, weight)
+            weight, lost = large + small, lost + (small - ((large + small) - large))
+            if place == last or rows.indices[order[place + 1]] != variable:
+                if weight + lost != 0:
+                    numbers[end], numbers[end + 1], end = variable + 1, weight + lost, end + 2
+                weight = lost = 0.0
         lower, upper = rows.lower[row], rows.upper[row]
         if (numbers[start + 1] if end > start else upper) < 0:
             lower, upper = -upper, -lower

@@ -37,9 +37,9 @@ class Basis(NamedTuple):
         rates, listed: How fast what leaves changes with each variable and row, and a list of
             those for which that is not 0. Between pivots all rates are 0.
         line, column, ratios: Scratch.
-        state: `n_active` rows are active. `n_rows` of the pool and `n_fixed` of the proof's variables
-            have been taken in. `age` counts the pivots since a restart, and `work` is about
-            nanoseconds.
+        state: `n_active` rows are active. `n_rows` of the pool and `n_fixed` of the proof's
+            variables have been taken in. `age` counts the pivots since a restart. A unit of `work`
+            is about a nanosecond.
         inverse: A line for each basic variable and a column for each active row.
     """
 
