@@ -1,10 +1,9 @@
-"""Prints the tables in docs/guides/tasks.md: the shipped models' accuracy on held-out sentences.
+"""Prints how precision and recall vary with a threshold on the shipped models' probabilities.
 
 It fails if amortized and plain solving reach different objectives on any instance.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,13 @@ from amortilp.cache.shared import open_cache
 from amortilp.engine.batch import OPTIMAL, SOLVER, Answers, Batch
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
-from amortilp.tasks.loading import load_task
+from amortilp.tasks.evaluation import Comparison
+from amortilp.tasks.instances import Instances
+from amortilp.tasks.loading import Models
 from amortilp.tasks.relations import training as relations
-from amortilp.tasks.srl import training as srl
 from amortilp.tasks.srl.propbank import read_propbank
+
+THRESHOLDS = (0, 0.5, 0.7, 0.9, 0.99)
 
 
 class ComparingEngine(Engine):
@@ -41,19 +43,54 @@ class ComparingEngine(Engine):
         return amortized
 
 
-def print_table(name: str, evaluate, data, solver: str) -> None:
-    model = load_task(name)
-    with ComparingEngine(solver) as both, Engine(Options(), open_cache("memory")) as engine:
-        constrained = evaluate(model, data, both)
-        free = evaluate(replace(model, constrained=False), data, engine)
-    print(f"| `{name}` | With constraints | Without |\n|---|---|---|")
-    for figure, value in constrained.items():
-        print(f"| `{figure}` | {value:.1f} | {free[figure]:.1f} |")
-    print(
-        f"\n{len(data):,} sentences, {both.instances:,} instances, {both.solved} needed a solver; "
-        f"objectives differ from plain solving by at most {both.largest_difference:.0e}\n",
-        flush=True,
-    )
+def print_row(name: str, gold: set, chances: dict) -> None:
+    """`chances` has the probability of each annotation that was found."""
+    cells = []
+    for least in THRESHOLDS:
+        found = {fact for fact, chance in chances.items() if chance >= least}
+        cells.append(
+            "{precision:.0f} / {recall:.0f}".format_map(Comparison(gold, found, set()).figures())
+        )
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def annotated(name: str, items: list, engine: Engine, *given: list) -> list:
+    task, sentences = Models([name]).load(), [item.sentence for item in items]
+    instances = Instances(task, sentences, task.pose(sentences, *given))
+    return instances.decode(engine.answer(instances.batch))
+
+
+def span(item: dict) -> tuple[int, int]:
+    return item["start"], item["end"]
+
+
+def roles(items: list, engine: Engine) -> None:
+    rows = annotated("srl", items, engine, [item.frames for item in items])
+    gold = {
+        (n, verb, *argument)
+        for n, item in enumerate(items)
+        for verb, arguments in item.frames.items()
+        for argument in arguments.items()
+    }
+    found = {
+        (n, frame["start"], span(argument), argument["role"]): argument["probability"]
+        for n, row in enumerate(rows)
+        for frame in row["frames"]
+        for argument in frame["arguments"]
+    }
+    print_row("Arguments", gold, found)
+
+
+def entities_and_relations(items: list, engine: Engine) -> None:
+    entities, links = {}, {}
+    for n, row in enumerate(annotated("relations", items, engine)):
+        spans = list(map(span, row["entities"]))
+        entities |= {(n, span(e), e["type"]): e["probability"] for e in row["entities"]}
+        for link in row["relations"]:
+            links[n, spans[link["head"]], spans[link["tail"]], link["type"]] = link["probability"]
+    gold_entities, gold_links = relations.stated_facts(items)
+    print_row("Entities", gold_entities, entities)
+    print_row("Relations", gold_links, links)
 
 
 def main() -> None:
@@ -62,13 +99,14 @@ def main() -> None:
     parser.add_argument("conll04", type=Path, help="all of CoNLL04; the held-out fifth is used")
     parser.add_argument("--solver", default="highs")
     arguments = parser.parse_args()
-    verbs = srl.Data(read_propbank(arguments.propbank_test), {})
-    print_table("srl", srl.evaluate, verbs, arguments.solver)
-    _, held_out = relations.load(arguments.conll04)
-    print_table("relations", relations.evaluate, held_out, arguments.solver)
-    print("Only the held-out sentences that have a relation:\n")
-    related = [item for item in held_out if item.relations]
-    print_table("relations", relations.evaluate, related, arguments.solver)
+    print(f"| At least | {' | '.join(map(str, THRESHOLDS))} |\n|---|{'--:|' * len(THRESHOLDS)}")
+    with ComparingEngine(arguments.solver) as engine:
+        roles(read_propbank(arguments.propbank_test), engine)
+        entities_and_relations(relations.load(arguments.conll04)[1], engine)
+    print(
+        f"\n{engine.instances:,} instances, {engine.solved} needed a solver; objectives differ "
+        f"from plain solving by at most {engine.largest_difference:.0e}"
+    )
 
 
 if __name__ == "__main__":

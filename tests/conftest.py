@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from servers import RedisServer
+from texts import train_pipeline
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +25,12 @@ def _no_word_of_compiling(monkeypatch):
 def without_diagrams(monkeypatch):
     """For tests of the later steps, which a diagram would leave with nothing to do."""
     monkeypatch.setattr("amortilp.engine.steps.diagram.DiagramPass.suits", lambda prover: False)
+
+
+@pytest.fixture(scope="session")
+def pipeline(tmp_path_factory):
+    """The folder of a tiny spaCy pipeline."""
+    return train_pipeline(tmp_path_factory.mktemp("pipeline"))
 
 
 @pytest.fixture

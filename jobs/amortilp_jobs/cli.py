@@ -22,10 +22,12 @@ COMMANDS: dict[str, str] = {
     "solve": "amortilp_jobs.solve.command:solve",
     "annotate": "amortilp_jobs.annotate.command:annotate",
     "show": "amortilp_jobs.show.command:show",
+    "export": "amortilp_jobs.export.command:export",
     "report": "amortilp_jobs.report.command:report",
     "bench": "amortilp_jobs.bench.command:bench",
     "demo": "amortilp_jobs.demo.command:demo",
     "train": "amortilp_jobs.train.command:train",
+    "evaluate": "amortilp_jobs.evaluate.command:evaluate",
     "prune": "amortilp_jobs.cache.prune:prune",
     "cache": "amortilp_jobs.cache.command:app",
 }

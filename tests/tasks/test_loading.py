@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pytest
 from amortilp import InputError
 from amortilp.tasks.loading import Models
 from amortilp.tasks.table import tasks_for
+from annotating import blocks_of
 from task_fixtures import (
     OSWALD,
     annotate,
@@ -102,13 +102,8 @@ def test_amortized_and_plain_solving_agree(name):
     assert len(set(objectives)) == 30
 
 
-def blocks_of(page, language):
-    text = (ROOT / "docs/guides" / page).read_text("utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
-
-
 def test_the_scorer_in_the_docs(tmp_path):
-    (tmp_path / "mine.py").write_text(blocks_of("tasks.md", "python")[0])
+    (tmp_path / "mine.py").write_text(blocks_of("scorers.md", "python")[0])
     (row,) = annotate(load_task("srl", scorer=f"{tmp_path}/mine.py:score"), [parsed(OSWALD)])
     assert roles_in(row) == {"killed": {"ARG0": "Oswald", "ARG1": "Kennedy"}}
 

@@ -24,7 +24,7 @@ def save(path, text):
 @pytest.mark.parametrize("source", ["{}/mine.py", "mine"])
 def test_each_object_runs_the_source_its_helpers_and_their_files_anew(tmp_path, source):
     if source == "mine":
-        sys.path.append(str(tmp_path))
+        sys.path.insert(0, str(tmp_path))
     for n in (1, 2):
         save(tmp_path / "weights", f"{n}")
         save(tmp_path / "early.py", f"N = {n}, open({str(tmp_path / 'weights')!r}).read()")

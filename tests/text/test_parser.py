@@ -1,4 +1,5 @@
 import sys
+import weakref
 
 import pytest
 
@@ -6,17 +7,12 @@ from amortilp import InputError
 from amortilp.text import parser as parser_module
 from amortilp.text.paragraphs import MAX_PARAGRAPH, pieces_of
 from amortilp.text.parser import Parser, pipeline_version
-from texts import news_sentences, train_pipeline
+from texts import news_sentences
 
 
 @pytest.fixture(scope="module")
-def spacy_pipeline(tmp_path_factory):
-    return train_pipeline(tmp_path_factory.mktemp("pipeline"))
-
-
-@pytest.fixture(scope="module")
-def parser(spacy_pipeline):
-    return Parser(spacy_pipeline)
+def parser(pipeline):
+    return Parser(pipeline)
 
 
 def assert_covers(text, located):
@@ -58,19 +54,19 @@ def test_words_that_are_given_stay_one_sentence(parser):
     assert (sentence.words, sentence.heads.count(-1), len(empty)) == (words, 1, 0)
 
 
-def test_only_the_components_in_use_run(spacy_pipeline, parser, tmp_path):
+def test_only_the_components_in_use_run(pipeline, parser, tmp_path):
     import spacy
 
     assert parser._nlp.pipe_names == ["tagger", "parser", "attribute_ruler"]
-    nlp = spacy.load(spacy_pipeline)
+    nlp = spacy.load(pipeline)
     nlp.add_pipe("sentencizer")
     nlp.to_disk(tmp_path)
     (located,) = Parser(str(tmp_path), syntax=False).parse(["Good news! Ruby lived in Dallas."])
     assert [(s.tags[0], set(s.deps)) for _, s, _ in located] == [("JJ", {""}), ("NNP", {""})]
 
 
-def test_the_vocabulary_does_not_grow_for_ever(spacy_pipeline, monkeypatch):
-    parser = Parser(spacy_pipeline)
+def test_the_vocabulary_does_not_grow_for_ever(pipeline, monkeypatch):
+    parser = Parser(pipeline)
     limit = len(parser._nlp.vocab.strings) + 100
     monkeypatch.setattr(parser_module, "_MAX_STRINGS", limit)
     parser.parse([" ".join(f"word{number}" for number in range(200))])
@@ -120,10 +116,10 @@ def test_invisible_characters_are_no_part_of_a_word(parser):
     assert text[offset + sentence.starts[2] :].startswith("Kennedy")
 
 
-def test_a_pipeline_with_no_tagger_is_refused(spacy_pipeline, tmp_path):
+def test_a_pipeline_with_no_tagger_is_refused(pipeline, tmp_path):
     import spacy
 
-    spacy.load(spacy_pipeline, exclude=["tagger"]).to_disk(tmp_path)
+    spacy.load(pipeline, exclude=["tagger"]).to_disk(tmp_path)
     with pytest.raises(InputError, match="has no part-of-speech tagger"):
         Parser(str(tmp_path))
 
@@ -131,3 +127,39 @@ def test_a_pipeline_with_no_tagger_is_refused(spacy_pipeline, tmp_path):
 def test_a_package_that_is_no_pipeline_is_refused():
     with pytest.raises(InputError, match="cannot load the spaCy pipeline numpy"):
         Parser("numpy")
+
+
+def test_the_old_pipeline_is_freed_before_another_is_loaded(pipeline, monkeypatch):
+    parser = Parser(pipeline)
+    old, load = weakref.ref(parser._nlp.get_pipe("attribute_ruler")), parser_module._load
+    old().cycle, alive = old(), []
+    monkeypatch.setattr(parser_module, "_MAX_STRINGS", 0)
+    monkeypatch.setattr(parser_module, "_load", lambda *given: alive.append(old()) or load(*given))
+    parser.parse(["Good news!"])
+    assert alive == [None]
+
+
+@pytest.mark.parametrize("extra", [{"LOWER": "news"}, {"IS_SENT_START": False}])
+def test_remembered_rules_give_what_spacy_gives(pipeline, tmp_path, extra):
+    import spacy
+
+    nlp = spacy.load(pipeline, exclude=["ner"])
+    nlp.get_pipe("attribute_ruler").add([[{"LOWER": "good"}, extra]], {"LEMMA": "glad"})
+    nlp.to_disk(tmp_path)
+    texts = ["Good Oswald killed Kennedy.", "Good news!", "news Good", "Ruby lived in Dallas."]
+    parser = Parser(str(tmp_path))
+    assert bool(parser._rules.names) == ("LOWER" in extra)
+    for text, located in zip(texts * 2, parser.parse(texts) + parser.parse(texts), strict=True):
+        found = [pair for _, s, _ in located for pair in zip(s.lemmas, s.pos, strict=True)]
+        assert found == [(token.lemma_, token.pos_) for token in nlp(text)]
+
+
+def test_shorthand_is_parsed_as_the_full_word(pipeline):
+    for shorthand in (True, False):
+        parser = Parser(pipeline, shorthand=shorthand)
+        seen = [
+            parser._nlp.make_doc(w).to_array(["NORM", "SUFFIX"]).tolist()
+            for w in ("pct", "percent")
+        ]
+        assert (seen[0] == seen[1]) == shorthand
+        assert parser.parse(["5 pct"])[0][-1].sentence.words[-1] == "pct"

@@ -15,8 +15,9 @@ from amortilp.files.content import content_digest
 from amortilp.files.lines import check_encoding
 from amortilp.files.location import Location
 from amortilp.tasks.annotating import Annotating, Found, Harness
+from amortilp.tasks.columns import Row, annotated_schema, without_probabilities
 from amortilp.tasks.loading import Models
-from amortilp.tasks.rows import Row, annotated_schema, instance_ids, without_probabilities
+from amortilp.tasks.rows import instance_ids
 from amortilp.text.excerpts import Excerpt, ExcerptReader
 from amortilp.text.formats import READERS
 from amortilp.text.kept import kept_schema

@@ -8,8 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from amortilp.tasks.columns import Row
 from amortilp_jobs.show import marks
-from amortilp_jobs.show.marks import Row, colour_of, plain
+from amortilp_jobs.show.marks import colour_of, plain
 
 
 def print_rows(rows: Iterable[Row], annotated: bool, console: Console) -> None:
@@ -35,18 +36,20 @@ def _blocks(rows: Iterable[Row], annotated: bool) -> Iterator[RenderableType]:
 
 def _sentence(row: Row) -> Iterator[RenderableType]:
     line = Text()
-    for text, label in marks.stretches(marks.text_of(row), marks.entity_spans(row)):
+    for text, label in marks.stretches(marks.text_of(row), marks.marked_spans(row)):
         if label is None:
             line.append(text)
         else:
             line.append(f"[{text} {plain(label)}]", colour_of(label))
     if line.plain.strip():
         yield line
-    if row.get("frames"):
-        yield _indented(_frames(row["frames"]))
-    for relation in row.get("relations") or ():
+    if frames := marks.frames_of(row):
+        yield _indented(_frames(frames))
+    for relation in marks.relations_of(row):
         head, kind, tail = (plain(relation[key]) for key in ("head_text", "type", "tail_text"))
         yield _indented(Text.assemble(head, (f" --{kind}--> ", "bold red"), tail))
+    for name, value in marks.other_values(row):
+        yield _indented(Text.assemble((f"{name}: ", "dim"), value))
 
 
 def _frames(frames: list[Row]) -> Table:

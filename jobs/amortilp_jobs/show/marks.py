@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-Row = dict[str, Any]
+from amortilp.tasks.columns import STANDARD_COLUMNS, Row, label_of
 
 VERB = "V"
 
@@ -44,8 +43,51 @@ def stretches(text: str, spans: Iterable[tuple[str, Row]]) -> Iterator[tuple[str
     yield plain(text[position:]), None
 
 
-def entity_spans(row: Row) -> list[tuple[str, Row]]:
-    return [(entity["type"], entity) for entity in row.get("entities") or ()]
+def marked_spans(row: Row) -> list[tuple[str, Row]]:
+    """Those to mark in the sentence: the entities, or else a user's task's first list of spans."""
+    return next(iter(_span_lists(row).values()), [])
+
+
+def other_values(row: Row) -> Iterator[tuple[str, str]]:
+    """The name and the value of each column that nothing else shows, unless it is empty."""
+    spans = _span_lists(row)
+    for name, value in row.items():
+        if name in list(spans)[1:]:
+            yield (
+                plain(name),
+                plain("  ".join(f"[{s.get('text')} {label}]" for label, s in spans[name])),
+            )
+        elif name not in spans and not _has_a_place(row, name) and value not in (None, []):
+            yield plain(name), plain(value)
+
+
+def frames_of(row: Row) -> list[Row]:
+    return _items(row, "frames", "text", "start_char", "end_char", "arguments")
+
+
+def relations_of(row: Row) -> list[Row]:
+    return _items(row, "relations", "head_text", "type", "tail_text")
+
+
+def _has_a_place(row: Row, name: str) -> bool:
+    shown = {"frames": frames_of(row), "relations": relations_of(row)}
+    return name in STANDARD_COLUMNS or bool(shown.get(name))
+
+
+def _span_lists(row: Row) -> dict[str, list[tuple[str, Row]]]:
+    return {
+        name: [(label_of(span) or name, span) for span in spans]
+        for name in row
+        if (spans := _items(row, name, "start_char", "end_char")) and not _has_a_place(row, name)
+    }
+
+
+def _items(row: Row, name: str, *keys: str) -> list[Row]:
+    """The column's items, if it is a list in which each has a value for these keys."""
+    items = row.get(name)
+    if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        return []
+    return items if all(item.get(key) is not None for item in items for key in keys) else []
 
 
 def frame_spans(frame: Row) -> list[tuple[str, Row]]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import groupby
 
+from amortilp.tasks.columns import Row
 from amortilp_jobs.show import marks
-from amortilp_jobs.show.marks import Row
 
 SIGNATURE = '<!doctype html>\n<html lang="en">\n<meta name="generator" content="amortilp">\n'
 """How every such page starts."""
@@ -46,10 +46,11 @@ def page_of(title: str, rows: Iterable[Row], annotated: bool) -> Iterator[str]:
 
 
 def _sentence(row: Row) -> str:
-    items = [_frame(row["text"], frame) for frame in row.get("frames") or ()]
-    items += [_relation(relation) for relation in row.get("relations") or ()]
+    items = [_frame(row["text"], frame) for frame in marks.frames_of(row)]
+    items += [_relation(relation) for relation in marks.relations_of(row)]
+    items += [_text(f"{name}: {value}") for name, value in marks.other_values(row)]
     listed = "".join(f"<li>{item}</li>\n" for item in items)
-    sentence = _marked(marks.stretches(marks.text_of(row), marks.entity_spans(row)))
+    sentence = _marked(marks.stretches(marks.text_of(row), marks.marked_spans(row)))
     return f"<p>{sentence}</p>\n" + (f"<ul>\n{listed}</ul>\n" if items else "")
 
 

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from amortilp.engine.batch import Answers, Batch
 from amortilp.errors import InputError
+from amortilp.tasks.columns import Row
 from amortilp.tasks.instances import Instances
 from amortilp.tasks.loading import Models
-from amortilp.tasks.rows import Row, add_outcomes, bare_row, sentence_row
+from amortilp.tasks.rows import add_outcomes, bare_row, sentence_row
 from amortilp.tasks.task import WINDOW, TextTask
 from amortilp.text.batching import batched
 from amortilp.text.kept import kept_values
@@ -77,8 +78,9 @@ class Annotating:
 
     @property
     def syntax(self) -> bool:
-        """A user's scorer may read a parse that its task does not."""
-        return self.task.needs_parse or self._models.has_scorer
+        """A user's scorer may read a parse that its task does not, unless it says otherwise."""
+        scorer = self._models.scorer()
+        return self.task.needs_parse or getattr(scorer, "needs_parse", scorer is not None)
 
     def run(self, found: Iterable[Found], harness: Harness) -> Iterator[Annotated]:
         with harness.timed("loading"):

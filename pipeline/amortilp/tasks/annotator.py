@@ -14,8 +14,8 @@ from amortilp.engine.options import Options
 from amortilp.errors import InputError
 from amortilp.solvers.table import check_solver
 from amortilp.tasks.annotating import Annotating, Found, Harness
+from amortilp.tasks.columns import annotated_schema
 from amortilp.tasks.loading import GivenTask, Models
-from amortilp.tasks.rows import annotated_schema
 from amortilp.tasks.scoring import Scorer
 from amortilp.tasks.store import Folder
 from amortilp.text.parser import DEFAULT_PIPELINE

@@ -11,6 +11,7 @@ from amortilp.files.location import is_hidden
 from amortilp.text.sentence import Sentence
 
 FOLDS = 5
+_SAMPLES, _LONG = 64, 12
 
 
 class Labelled(Protocol):
@@ -29,9 +30,22 @@ def hold_out(data: Sequence[Item], fold: int = 0) -> tuple[list[Item], list[Item
     rest: list[Item] = []
     held: list[Item] = []
     for item in data:
-        text = " ".join(item.sentence.words).encode(errors="replace")
-        (held if zlib.crc32(text) % FOLDS == fold else rest).append(item)
+        (held if _checksum(item) % FOLDS == fold else rest).append(item)
     return rest, held
+
+
+def samples_of(data: Sequence[Labelled]) -> list[int]:
+    """The checksums of a few long sentences, by which a model can know its training data again."""
+    return sorted({_checksum(item) for item in data if len(item.sentence) >= _LONG})[:_SAMPLES]
+
+
+def was_trained_on(samples: Sequence[int], data: Sequence[Labelled]) -> bool:
+    """One or two in common are no sign, since any corpus repeats a few sentences."""
+    return len(set(samples).intersection(map(_checksum, data))) > 2
+
+
+def _checksum(item: Labelled) -> int:
+    return zlib.crc32(" ".join(item.sentence.words).encode(errors="replace"))
 
 
 def data_files(path: str | Path, suffix: str | None = None) -> tuple[str | Path, Path | None]:

@@ -51,9 +51,8 @@ class Models:
     def names(self) -> list[str]:
         return [*self._listed, *(code.name for code in self._own)]
 
-    @property
-    def has_scorer(self) -> bool:
-        return self._scorer is not None
+    def scorer(self) -> Scorer | None:
+        return self._scorer.load() if isinstance(self._scorer, UserCode) else self._scorer
 
     def of_release_1(self) -> "Models":
         """With the models that release 1 shipped in place of the present ones."""
@@ -65,7 +64,7 @@ class Models:
         return old
 
     def load(self) -> TextTask:
-        scorer = self._scorer.load() if isinstance(self._scorer, UserCode) else self._scorer
+        scorer = self.scorer()
         tasks = [
             code_for("annotating", name)._load(self._folders.get(name), scorer)
             for name in self._listed

@@ -1,52 +1,14 @@
 """The rows of an annotated output: one a sentence, and one for each passage that has none."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 
 from amortilp.engine.batch import STATUSES, Answers
-from amortilp.errors import InputError
+from amortilp.tasks.columns import Row
 from amortilp.tasks.instances import Instances
-from amortilp.tasks.task import PROBABILITY
 from amortilp.text.parser import Located
 from amortilp.text.passage import Passage, joined_notes
-
-Row = dict[str, Any]
-
-_PLACE = {
-    "id": pa.string(),
-    "file": pa.string(),
-    "line": pa.int64(),
-    "start_char": pa.int64(),
-    "end_char": pa.int64(),
-    "text": pa.string(),
-    "words": pa.list_(pa.string()),
-}
-_OUTCOME = {"status": pa.string(), "error": pa.string(), "note": pa.string()}
-
-
-def annotated_schema(annotations: Iterable[pa.Field], kept: Iterable[pa.Field] = ()) -> pa.Schema:
-    schema = pa.schema([*_PLACE.items(), *annotations, *_OUTCOME.items(), *kept])
-    if twice := [name for name, times in Counter(schema.names).items() if times > 1]:
-        raise InputError(
-            f"the rows would have two columns named {twice[0]!r}: a task's column or a kept one "
-            f"may share a name with no other, nor with {', '.join(_PLACE | _OUTCOME)}"
-        )
-    return schema
-
-
-def without_probabilities(fields: Iterable[pa.Field]) -> list[pa.Field]:
-    """The columns as release 1 wrote them."""
-    return [
-        field.with_type(pa.list_(pa.struct(without_probabilities(field.type.value_type))))
-        if pa.types.is_list(field.type)
-        else field
-        for field in fields
-        if field != PROBABILITY
-    ]
 
 
 def sentence_row(file: str | None, passage: Passage, located: Located) -> Row:

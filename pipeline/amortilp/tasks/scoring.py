@@ -1,6 +1,6 @@
 """How a user's own model takes the place of a task's linear classifiers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import index
@@ -38,7 +38,7 @@ Scorer = Callable[[Sequence[Choice], Sequence[str]], Any]
 """Given choices of one kind and their labels, a matrix with a row a choice and a column a label.
 
 It returns None to leave them to the model. It may have the attributes `kinds`, which lists those
-that it is to be asked about, and `mentions`, a function that proposes them.
+that it is to be asked about; `mentions`, a function that proposes them; and `needs_parse`.
 """
 
 
@@ -67,16 +67,22 @@ def call_scorer(
     returned = by_name(returned, labels, "the scorer's result")
     try:
         if isinstance(returned, list):
-            returned = [by_name(row, labels, "a row of the scorer's result") for row in returned]
+            returned = [_in_order(row, labels) for row in returned]
         scores = np.asarray(returned, np.float64)
-    except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"the scorer must return a matrix of numbers: {error}") from None
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"the scorer must return a matrix of numbers: {error!r}") from None
     if scores.shape != built_in.shape:
         raise InputError(
             f"the scorer returned the shape {scores.shape} for {len(built_in)} choices of the kind "
             f"{kind!r} and {len(labels)} labels; return a row a choice and a column a label"
         )
     return scores
+
+
+def _in_order(row: Any, labels: Sequence[str]) -> Any:
+    if isinstance(row, Mapping):
+        return [row[label] for label in labels]
+    return by_name(row, labels, "a row of the scorer's result")
 
 
 def proposed_mentions(

@@ -9,10 +9,12 @@ TASKS: dict[str, dict[str, str]] = {
     "srl": {
         "annotating": "amortilp.tasks.srl.task:RoleTask",
         "training": "amortilp.tasks.srl.training",
+        "evaluating": "amortilp.tasks.srl.training",
     },
     "relations": {
         "annotating": "amortilp.tasks.relations.task:RelationTask",
         "training": "amortilp.tasks.relations.training",
+        "evaluating": "amortilp.tasks.relations.training",
     },
     "multilabel": {"training": "amortilp.tasks.multilabel.training"},
 }

@@ -18,8 +18,6 @@ from amortilp.text.sentence import Sentence
 WINDOW = 500
 """A task gets a document's sentences together, or this many at a time if it has more."""
 
-PROBABILITY = pa.field("probability", pa.float64())
-
 Solutions = Sequence[Sequence[int]]
 """For each instance, the variables that are 1, ascending. None are if it has no solution."""
 

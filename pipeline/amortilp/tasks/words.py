@@ -40,7 +40,7 @@ _DIGIT = re.compile(r"\d")
 _REPEATS = re.compile(r"(.)\1+")
 _PADDING = 3
 _SIZES = (0, 1, 2, 3, 4, 6, 9, 14, 20, 30)
-_CLUSTERS = Path(__file__).with_name("models") / "words" / "clusters.txt.gz"
+_LEXICONS = Path(__file__).with_name("models") / "words"
 
 Entry = tuple[str, str, str, str]
 """A word's coarse, middle and fine cluster, and its usual case."""
@@ -55,6 +55,9 @@ class Words:
     Attributes:
         starts: Where each sentence's first word lies.
         places: Where all the words lie.
+        coarse: Each word's cluster among 40, whatever its case. `middle` has 240, and `fine` 1,200.
+        broad: Its cluster among 60 that tell *Bush* from *bush*. `narrow` has 400.
+        cases: How it is mostly written: `x` for LOSS, `Xx` for PARIS and `XX` for NATO.
     """
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
@@ -67,6 +70,8 @@ class Words:
         written = chain.from_iterable(sentence.words for sentence in sentences)
         self._kinds = self.padded(np.fromiter(map(numbers.__getitem__, written), np.int64))
         self._distinct = list(numbers)
+        self.coarse, self.middle, self.fine, self.cases = self._looked_up(_entry, 4)
+        self.broad, self.narrow = self._looked_up(_cased_entry, 2)
 
     def each(self, describe: Callable[[str], str]) -> Strings:
         """What a function says of each word. It is asked once about a word that recurs."""
@@ -86,9 +91,17 @@ class Words:
         laid[self.places] = values
         return laid
 
-    def clusters(self) -> list[Strings]:
-        """Each word's coarse, middle and fine cluster."""
-        return [self.each(lambda word, n=n: _entry(word)[n]) for n in range(3)]  # type: ignore[misc]
+    def previous(self, flags: Flags) -> Ints:
+        """For each place, the last one up to it that is flagged, or else 0, which is padding."""
+        return np.maximum.accumulate(np.where(flags, np.arange(self.size), 0))
+
+    def following(self, flags: Flags) -> Ints:
+        """For each place, the first one from it on that is flagged, or else the last padding."""
+        return self.size - 1 - self.previous(flags[::-1])[::-1]
+
+    def _looked_up(self, entry_of: Callable[[str], Sequence[str]], n: int) -> list[Strings]:
+        entries = [[EDGE] * n, *map(entry_of, self._distinct)]
+        return [Strings.of([entry[i] for entry in entries])[self._kinds] for i in range(n)]
 
 
 def word_classes(sentence: Sentence) -> list[str]:
@@ -118,11 +131,6 @@ def shape(word: str) -> str:
     return _REPEATS.sub(lambda run: "XX" if run[1] == "X" else run[1], kinds)
 
 
-def usual_case(word: str) -> str:
-    """How a word is mostly written: `x` for LOSS, `Xx` for PARIS and `XX` for NATO."""
-    return _entry(word)[3]
-
-
 def bucket(sizes: Ints) -> Ints:
     """One number for sizes that are about the same."""
     return np.searchsorted(_SIZES, sizes)
@@ -136,12 +144,31 @@ def _entry(word: str) -> Entry:
     return lexicon.get(key) or lexicon.get(key.rstrip(".")) or (unknown,) * 4
 
 
+@lru_cache(maxsize=1 << 16)
+def _cased_entry(word: str) -> tuple[str, str]:
+    key = "Corp" if is_legal_form(word) else ABBREVIATIONS.get(word, word.rstrip(".") or word)
+    lexicon, unknown = _cased_lexicon(), "?" + shape(key)
+    found = lexicon.get(key) or lexicon.get(key.title()) or lexicon.get(key.lower())
+    return found or (unknown, unknown)
+
+
+@cache
+def _cased_lexicon() -> dict[str, tuple[str, str]]:
+    """A line of the file is a broad cluster, a narrow one, and the words that are in both."""
+    lines = (((broad, narrow), words) for broad, narrow, *words in _lines("cased.txt.gz"))
+    return {word: clusters for clusters, words in lines for word in words}
+
+
+def _lines(name: str) -> Iterable[list[str]]:
+    return map(str.split, gzip.decompress((_LEXICONS / name).read_bytes()).decode().splitlines())
+
+
 @cache
 def _lexicon() -> dict[str, Entry]:
     """A line of the file is a fine cluster: its coarse and middle ones, then its words."""
     lexicon = {}
-    for fine, line in enumerate(gzip.decompress(_CLUSTERS.read_bytes()).decode().splitlines()):
-        coarse, middle, *words = line.split()
+    for fine, line in enumerate(_lines("clusters.txt.gz")):
+        coarse, middle, *words = line
         small, title, other = ((coarse, middle, str(fine), case) for case in ("x", "Xx", "XX"))
         for word in words:
             lexicon[word.lower()] = small if word.islower() else other if word.isupper() else title

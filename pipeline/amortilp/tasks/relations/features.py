@@ -4,8 +4,7 @@ Stored weights are keyed by these names. A feature may be added, but one that ch
 needs a new model format.
 """
 
-import numpy as np
-
+from amortilp.arrays import Ints
 from amortilp.tasks.hashing import Features, Strings, ranges
 from amortilp.tasks.relations.names import Mentions, NameWords
 from amortilp.tasks.words import bucket
@@ -50,6 +49,12 @@ def word_features(words: NameWords) -> Features:
     add("coarse-1,coarse", words.coarse[i - 1], words.coarse[i], s[-1], s[0])
     add("coarse,coarse+1", words.coarse[i], words.coarse[i + 1], s[0], s[1])
     add("cases", words.cases[i - 1], words.cases[i], words.cases[i + 1], s[-1], s[0], s[1])
+    for n in (-1, 0, 1):
+        add(f"broad{n:+}", words.broad[i + n], s[0])
+        add(f"narrow{n:+}", words.narrow[i + n], s[0])
+    for n in (-1, 1):
+        add(f"broad,broad{n:+}", words.broad[i], words.broad[i + n])
+        add(f"w,broad{2 * n:+}", w[n], words.broad[i + 2 * n], s[0])
     first, last = _capitalised_runs(words)
     place = (i == first[i], i == last[i], s[0])
     add("run ends", words.forms[last[i]], *place)
@@ -89,7 +94,8 @@ def entity_features(mentions: Mentions) -> Features:
     inside, owners = ranges(start, end)
     add("word", w[inside], owners=owners)
     add("cases", words.cases.runs(start, end), s[start])
-    for name, k in (("coarse", words.coarse), ("middle", words.middle), ("fine", words.fine)):
+    for name in ("coarse", "middle", "fine", "broad", "narrow"):
+        k = getattr(words, name)
         add(name, "name", k.runs(start, end))
         add(name, "first", k[start])
         add(name, "last", k[end - 1])
@@ -105,10 +111,7 @@ def letters(words: NameWords, which: slice) -> Strings:
     return words.each(lambda word: spelling(word)[which])
 
 
-def _capitalised_runs(words: NameWords) -> tuple[np.ndarray, np.ndarray]:
+def _capitalised_runs(words: NameWords) -> tuple[Ints, Ints]:
     """For each word, the first and the last of the capitalised words that it stands among."""
     inside = words.flags(lambda word: word[:1].isupper() or word == "&") & ~words.in_headline
-    places = np.arange(words.size)
-    first = np.maximum.accumulate(np.where(inside, 0, places + 1))
-    last = np.minimum.accumulate(np.where(inside, words.size, places - 1)[::-1])[::-1]
-    return np.where(inside, first, 0), np.where(inside, last, 0)
+    return (words.previous(~inside) + 1) * inside, (words.following(~inside) - 1) * inside

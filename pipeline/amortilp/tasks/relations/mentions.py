@@ -16,13 +16,17 @@ from amortilp.compiled import allocating_kernel
 from amortilp.tasks.linear import Classifier
 from amortilp.tasks.relations.features import word_features
 from amortilp.tasks.relations.names import NameWords
+from amortilp.tasks.relations.tag_chain import (
+    FIRST,
+    INNER,
+    LAST,
+    ONLY,
+    OUTSIDE,
+    PLACES,
+    tag_probabilities,
+)
 from amortilp.tasks.words import normal
 from amortilp.text.sentence import Span
-
-OUTSIDE = 0
-ONLY, FIRST, INNER, LAST = range(1, 5)
-"""The tags of the first entity type. Each later type adds `PLACES`."""
-PLACES = 4
 
 _CLOSED_TO = {
     **dict.fromkeys("()", (ONLY, FIRST, INNER, LAST)),
@@ -44,7 +48,8 @@ def tags_of(length: int, mentions: Sequence[Span], types: Sequence[int]) -> list
     return tags
 
 
-def find_mentions(tagger: Classifier, words: NameWords) -> list[list[Span]]:
+def find_mentions(tagger: Classifier, words: NameWords) -> tuple[list[list[Span]], Floats]:
+    """Each sentence's mentions, and how likely a name is to start and to end at each place."""
     scores = tagger.scores(word_features(words))
     for place in (ONLY, FIRST, INNER, LAST):
         closed = words.flags(partial(_is_closed, place)) | words.is_ticker
@@ -57,7 +62,10 @@ def find_mentions(tagger: Classifier, words: NameWords) -> list[list[Span]]:
     firsts = starts.searchsorted(offsets)
     shift = offsets[:-1].repeat(np.diff(firsts))
     spans = list(zip((starts - shift).tolist(), (ends - shift).tolist(), strict=True))
-    return [spans[first:last] for first, last in pairwise(firsts.tolist())]
+    chances = tag_probabilities(scores, offsets)
+    edges = [(chances[:, ONLY::PLACES] + chances[:, n::PLACES]).sum(axis=1) for n in (FIRST, LAST)]
+    mentions = [spans[first:last] for first, last in pairwise(firsts.tolist())]
+    return mentions, np.array(list(map(words.padded, edges)))
 
 
 def _is_closed(place: int, word: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from amortilp.arrays import Flags, Ints, offsets_of
 from amortilp.tasks.relations.constraints import pairs_of
-from amortilp.tasks.words import Words, normal, shape, spelt_out, usual_case, word_classes
+from amortilp.tasks.words import Words, normal, shape, spelt_out, word_classes
 from amortilp.text.newswire import is_legal_form
 from amortilp.text.sentence import Sentence, Span
 
@@ -27,8 +27,6 @@ class NameWords(Words):
         super().__init__(sentences)
         self.spelling = normal if format == 1 else spelt_out
         self.forms = self.each(self.spelling)
-        self.coarse, self.middle, self.fine = self.clusters()
-        self.cases = self.each(usual_case)
         shapes, classes = self.each(shape), self.column(map(word_classes, sentences))
         capitals = self.flags(str.isupper)
         self.is_ticker = np.zeros(self.size, np.bool_)

@@ -6,10 +6,11 @@ from amortilp.arrays import Flags, Ints, offsets_of
 from amortilp.tasks.hashing import Features, Strings, joined, ranges
 from amortilp.tasks.relations.features import letters
 from amortilp.tasks.relations.names import Mentions
-from amortilp.tasks.words import bucket
+from amortilp.tasks.words import EDGE, bucket
 
 _LONGEST_GAP = 30
 _LONGEST_PATTERN = 6
+_CONTEXT = 12
 _KEPT_AS_WORDS = ("ADP", "PUNCT", "CCONJ", "PART")
 _NOT_OF_THE_SKELETON = ("ADJ", "ADV", "DET", "NOUN", "NUM", "PROPN")
 
@@ -40,6 +41,7 @@ def pair_features(mentions: Mentions, types: Strings | None = None) -> Features:
     _add_gaps(features, gaps)
     if types is not None:
         _add_typed(features, mentions, gaps, types)
+        _add_surroundings(features, mentions, types)
     return features
 
 
@@ -144,6 +146,12 @@ def _add_typed(features: Features, mentions: Mentions, gaps: _Gaps, types: Strin
     add("types, clusters", both, k[left - 1], k[end - 1], close)
     add("types, first cluster", both, k[left - 1], close)
     add("types, second cluster", both, k[end - 1], close)
+    add("broad ends", words.broad[left - 1], words.broad[end - 1], close)
+    add("narrow ends", words.narrow[left - 1], words.narrow[end - 1], close)
+    for n, at in enumerate((start - 1, left - 1, left, right - 1, end - 1, end)):
+        add(f"types, narrow {n}", both, words.narrow[at], apart == 1)
+    at, of = ranges(left, np.where(right - left <= _LONGEST_GAP, right, left))
+    add("narrow between", words.narrow[at], owners=of, once=True)
     pairs, both = gaps.pairs, both[gaps.pairs]
     first, last = gaps.firsts, gaps.lasts
     skeleton = gaps.skeleton.runs(first, last).unless(last - first > _LONGEST_PATTERN, "long")
@@ -158,6 +166,44 @@ def _add_typed(features: Features, mentions: Mentions, gaps: _Gaps, types: Strin
     at, of = ranges(gaps.starts, gaps.ends)
     add("types, between", both[of], gaps.stems[at], owners=pairs[of], once=True)
     add("types, cluster between", both[of], gaps.clusters[at], owners=pairs[of], once=True)
+
+
+def _add_surroundings(features: Features, mentions: Mentions, types: Strings) -> None:
+    """For ends that lie far apart, and for *Ohio* in *based in Akron, Ohio*."""
+    add, words, i, j = features.add, mentions.words, mentions.firsts, mentions.seconds
+    starts, ends, w, both = mentions.starts, mentions.ends, words.forms, joined(types[i], types[j])
+    stems, is_edge = letters(words, slice(5)), w.equal(EDGE)
+    first, last = words.previous(is_edge)[starts[i]] + 1, words.following(is_edge)[ends[j]]
+    for at, of in (
+        ranges(np.maximum(starts[i] - _CONTEXT, first), starts[i]),
+        ranges(ends[j], np.minimum(ends[j] + _CONTEXT, last)),
+    ):
+        add("outside", both[of], stems[at], owners=of, once=True)
+    for name in ("VERB", "NOUN", "ADP"):
+        flags = words.classes.equal(name)
+        for side, at in enumerate(
+            (words.following(flags)[ends[i]], words.previous(flags)[starts[j] - 1])
+        ):
+            at = np.where((ends[i] <= at) & (at < starts[j]), at, 0)
+            add(f"nearest {side}", name, both, w[at])
+            add(f"nearest cluster {side}", name, both, words.narrow[at])
+    at, of = ranges(i + 1, j)
+    rivals = (
+        np.bincount(of[types.hashes[at] == types.hashes[end[of]]], minlength=len(i))
+        for end in (i, j)
+    )
+    add("rivals", both, *(count > 0 for count in rivals), starts[j] - ends[i] > 4)
+    numbers = np.arange(len(starts))
+    follows = (starts - ends[numbers - 1] <= 1) & (types.hashes == types.hashes[numbers - 1])
+    leader = np.maximum(np.maximum.accumulate(np.where(follows, 0, numbers))[j], i + 1)
+    left, right, is_next = ends[i], starts[leader], leader == i + 1
+    add("leader, word", both, w[right - 1], is_next, leader < j)
+    add("leader, words", both, w[right - 2], w[right - 1], is_next)
+    add(
+        "leader, gap",
+        both,
+        w.runs(left, np.minimum(right, left + 5)).unless(right - left > 4, "long"),
+    )
 
 
 def _listed(mentions: Mentions, types: Strings) -> Ints:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from amortilp.arrays import Floats
+from amortilp.tasks.columns import PROBABILITY
 from amortilp.tasks.hashing import Features, Strings
 from amortilp.tasks.linear import Classifier, log_probabilities
 from amortilp.tasks.relations.constraints import REACH, Ontology, RelationType, structure_for
@@ -20,10 +21,13 @@ from amortilp.tasks.relations.pair_features import pair_features
 from amortilp.tasks.relations.short_names import with_short_names
 from amortilp.tasks.scoring import Scorer, call_scorer, probabilities, proposed_mentions
 from amortilp.tasks.store import FORMAT, Folder, damaged, read_model, write_model
-from amortilp.tasks.task import PROBABILITY, Question, Solutions, TextTask
+from amortilp.tasks.task import Question, Solutions, TextTask
 from amortilp.text.sentence import Sentence, Span
 
 NAME = "relations"
+
+DOUBT = 1.5
+"""A relation needs both its mentions to be right: its odds fall with this power of that chance."""
 
 _ENTITY = pa.struct([("type", pa.string()), *TextTask.SPAN_FIELDS, PROBABILITY])
 _RELATION = pa.struct(
@@ -54,6 +58,7 @@ class RelationTask(TextTask):
         tagger: Finds the mentions.
         softmax: Whether the classifiers' scores are turned into log-probabilities.
         format: The model's. Format 1 knows neither shorthand, tickers nor short names.
+        samples: They stand for its training data.
         scorer: May take the place of any of the classifiers.
         constrained: Without constraints, each choice takes its own best label.
     """
@@ -64,6 +69,7 @@ class RelationTask(TextTask):
     pairs: Classifier
     softmax: bool
     format: int = FORMAT
+    samples: Sequence[int] = ()
     scorer: Scorer | None = None
     constrained: bool = True
 
@@ -80,14 +86,15 @@ class RelationTask(TextTask):
     ) -> list[Question]:
         """An instance for each sentence that has mentions, found here unless they are given."""
         words = NameWords(sentences, self.format)
+        edges = np.ones((2, words.size))
         if spans is None:
-            found = find_mentions(self.tagger, words)
+            found, edges = find_mentions(self.tagger, words)
             if self.format > 1:
                 found, _ = with_short_names(sentences, found, add=True)
             spans = proposed_mentions(self.scorer, sentences, found)
         mentions = Mentions(words, spans)
         entities = self._entity_scores(mentions, spans)
-        pairs = self._pair_scores(mentions, entities)
+        pairs = self._pair_scores(mentions, entities, edges)
         of_entities, of_pairs = probabilities(entities), probabilities(pairs)
         instances: list[list[Any]] = [[] for _ in sentences]
         scored: list[list[_Scored]] = [[] for _ in sentences]
@@ -115,6 +122,7 @@ class RelationTask(TextTask):
             | self.entities.to_arrays("entities")
             | self.pairs.to_arrays("pairs")
         )
+        arrays["samples"] = np.array(self.samples, np.uint32)
         metadata = {"format": self.format, "softmax": self.softmax, **asdict(self.ontology)}
         write_model(folder, NAME, metadata, arrays)
 
@@ -136,6 +144,7 @@ class RelationTask(TextTask):
                 Classifier.from_arrays(arrays, "pairs", len(ontology.pair_labels)),
                 metadata["softmax"],
                 metadata["format"],
+                arrays["samples"].tolist() if "samples" in arrays else (),
                 scorer,
             )
         except (KeyError, TypeError, ValueError) as error:
@@ -151,10 +160,16 @@ class RelationTask(TextTask):
         given = call_scorer(self.scorer, "entity", places, self.ontology.entities, own)
         return own if given is None else given
 
-    def _pair_scores(self, mentions: Mentions, entities: Floats) -> Floats:
+    def _pair_scores(self, mentions: Mentions, entities: Floats, edges: Floats) -> Floats:
         types = Strings.of(self.ontology.entities)[entities.argmax(axis=1)]
         typed = self.softmax and self.format > 1
-        own = self._scores(self.pairs, pair_features(mentions, types if typed else None))
+        own = self.pairs.scores(pair_features(mentions, types if typed else None))
+        if typed:
+            doubt = -np.log(
+                np.maximum(edges[0, mentions.starts] * edges[1, mentions.ends - 1], 0.1)
+            )
+            own[:, 0] += DOUBT * (doubt[mentions.firsts] + doubt[mentions.seconds])
+        own = log_probabilities(own) if self.softmax else own
         places = (
             (mentions.words.sentences[stretch.sentence_index], (stretch.spans[i], stretch.spans[j]))
             for stretch in mentions.stretches

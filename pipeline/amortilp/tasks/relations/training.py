@@ -1,6 +1,7 @@
 """Train and evaluate models of entities and relations. None of this needs spaCy."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy.sparse import block_diag
 
-from amortilp.arrays import Floats
+from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.engine.engine import Engine
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
-from amortilp.tasks.evaluation import Comparison, Fact, data_files, hold_out
+from amortilp.tasks.evaluation import Comparison, Fact, data_files, hold_out, samples_of
 from amortilp.tasks.hashing import Strings
 from amortilp.tasks.instances import Instances
 from amortilp.tasks.linear import Classifier, index_features
@@ -23,16 +24,21 @@ from amortilp.tasks.relations.features import entity_features, word_features
 from amortilp.tasks.relations.mentions import count_tags, tags_of
 from amortilp.tasks.relations.names import Mentions, NameWords, Stretch
 from amortilp.tasks.relations.pair_features import pair_features
+from amortilp.tasks.relations.tag_chain import train_tagger
 from amortilp.tasks.relations.task import RelationTask
 from amortilp.tasks.relations.variants import with_variants
 from amortilp.tasks.store import FORMAT
+from amortilp.text.parser import Parser
 from amortilp.text.sentence import Span
 
 SUFFIX = ".corp"
 
-TAGGER = Tuning(dropout=0.3, boost=0.5)
-ENTITIES = Tuning(epochs=20, rate=0.3, dropout=0.3, min_count=1)
-PAIRS = Tuning(epochs=20, rate=0.1, dropout=0.3, smallest=0.02, boost=2.0)
+TAGGER = Tuning(epochs=14, rate=0.07, dropout=0.55, smallest=0.04, boost=0.3)
+ENTITIES = Tuning(epochs=20, rate=0.08, dropout=0.5, min_count=1, smallest=0.02)
+PAIRS = Tuning(epochs=20, rate=0.05, dropout=0.45, smallest=0.016, boost=2.0)
+
+MISTYPED = 0.15
+"""Pairs are learned with this share of the types wrong, as they will be in use."""
 
 
 def load(
@@ -47,24 +53,30 @@ def load(
     return train, test
 
 
-def read(path: str | Path) -> list[Labelled]:
-    return read_corp(path)
+def read(path: str | Path, model: RelationTask, pipeline: str) -> list[Labelled]:
+    """Sentences to test a model on. They have tags, and a scorer may want a parse too."""
+    data = read_corp(path)
+    if getattr(model.scorer, "needs_parse", False):
+        parsed = Parser(pipeline).parse_words([item.sentence.words for item in data])
+        data = [replace(item, sentence=each) for item, each in zip(data, parsed, strict=True)]
+    return data
 
 
 def independent(data: Sequence[Labelled], seed: int = 0) -> RelationTask:
     """Three logistic regressions that know nothing of the constraints."""
-    ontology, data = _ontology(data), with_variants(data, seed)
+    ontology, samples, data = _ontology(data), samples_of(data), with_variants(data, seed)
     mentions = _gold_mentions(data)
     types = [n for each in mentions.stretches for n in _entity_labels(ontology, data, each)]
     links = [n for each in mentions.stretches for n in _pair_labels(ontology, data, each)]
     entities = entity_features(mentions)
-    pairs = pair_features(mentions, Strings.of(ontology.entities)[np.array(types)])
+    pairs = pair_features(mentions, Strings.of(ontology.entities)[_mistyped(types, seed)])
     return RelationTask(
         ontology,
         _train_tagger(ontology, data, seed),
         train_classifier(entities, types, len(ontology.entities), ENTITIES, seed),
         train_classifier(pairs, links, len(ontology.pair_labels), PAIRS, seed),
         softmax=True,
+        samples=samples,
     )
 
 
@@ -96,6 +108,7 @@ def examples(
             Classifier.pruned(of_entities, full[:rows, :columns]),
             Classifier.pruned(of_pairs, full[rows:, columns:]),
             softmax=False,
+            samples=samples_of(data),
         )
 
     return built, finish
@@ -142,6 +155,11 @@ def _ontology(data: Sequence[Labelled]) -> Ontology:
     return Ontology(tuple(sorted(types)), tuple(relations))
 
 
+def _mistyped(types: Sequence[int], seed: int) -> Ints:
+    random = np.random.default_rng(seed)
+    return np.where(random.random(len(types)) < MISTYPED, random.permutation(types), types)
+
+
 def _gold_mentions(data: Sequence[Labelled]) -> Mentions:
     words = NameWords([item.sentence for item in data], FORMAT)
     return Mentions(words, [item.mentions for item in data])
@@ -180,10 +198,12 @@ def _train_tagger(ontology: Ontology, data: Sequence[Labelled], seed: int) -> Cl
     for item in data:
         types = [ontology.entities.index(kind) for kind in item.types]
         tags += tags_of(len(item.sentence), item.mentions, types)
-    return train_classifier(words, tags, count_tags(len(ontology.entities)), TAGGER, seed)
+    offsets = offsets_of([len(item.sentence) for item in data])
+    n_tags = count_tags(len(ontology.entities))
+    return train_tagger(words, np.array(tags, np.int64), offsets, n_tags, TAGGER, seed)
 
 
-def _stated_facts(data: Sequence[Labelled]) -> tuple[set[Fact], set[Fact]]:
+def stated_facts(data: Sequence[Labelled]) -> tuple[set[Fact], set[Fact]]:
     entities: set[Fact] = set()
     relations: set[Fact] = set()
     for index, item in enumerate(data):
@@ -220,5 +240,5 @@ def _compare(
         for i, j in each.pairs
         for head, tail in ((i, j), (j, i))
     }
-    gold, found = _stated_facts(data), _stated_facts(labelled)
+    gold, found = stated_facts(data), stated_facts(labelled)
     return Comparison(gold[0], found[0], spans), Comparison(gold[1], found[1], pairs)

@@ -6,7 +6,7 @@ ancestors. A few variations on each let the classifiers undo a phrase that the p
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from amortilp.tasks.srl.tree import Tree
@@ -22,6 +22,7 @@ _NEVER_ARGUMENTS = frozenset(["punct", "auxpass", "det", "case"])
 _DETACHABLE = frozenset(
     ["prep", "advmod", "npadvmod", "advcl", "acl", "relcl", "conj", "appos", "dep", "parataxis"]
 )
+_EXTENSIBLE = frozenset(["prep", "dobj", "ccomp", "xcomp", "attr", "advcl", "acomp", "agent"])
 _CLOSERS = {'"': '"', "(": ")", "'": "'", "``": "''"}
 
 _Proposal = tuple[Span, int, str, str]
@@ -40,7 +41,8 @@ class Candidate(NamedTuple):
 def candidates_for(tree: Tree, verb: int, format: int) -> list[Candidate]:
     """One candidate for each distinct span, in the order of the text. None holds the verb."""
     found: dict[Span, Candidate] = {}
-    for (start, end), head, kind, path in _proposals(tree, verb):
+    further = _further(tree, verb) if format > 1 else ()
+    for (start, end), head, kind, path in chain(_proposals(tree, verb), further):
         if start <= verb < end:
             start, end = (start, verb) if head < verb else (verb + 1, end)
         span = _trimmed(tree, start, end)
@@ -77,6 +79,26 @@ def _proposals(tree: Tree, verb: int) -> Iterator[_Proposal]:
         word, below, path = tree.heads[word], word, f"{path}<{tree.deps[word]}"
         if word < 0:
             return
+
+
+def _further(tree: Tree, verb: int) -> Iterator[_Proposal]:
+    """What a parser that ends a phrase early, or starts it late, would hide."""
+    children = near_children(tree, verb, verb)
+    for child in children:
+        if child > verb and tree.deps[child] in _EXTENSIBLE:
+            path = f">{tree.deps[child]}"
+            yield (tree.extents[child][0], tree.length), child, "to the end", path
+    subjects = [child for child in children if tree.deps[child] == "nsubj"]
+    clause = min(tree.extents[subjects[-1]][0], verb) if subjects else 0
+    if tree.forms[clause - 1] in (",", '"') and tree.tags[verb] in ("VBD", "VBZ", "VBP"):
+        yield (0, clause), clause - 1, "all before", "|"  # As in *Prices rose, he said.*
+    word = verb - 1
+    for _ in range(LEVELS):
+        if word < 0 or tree.extents[word][1] != verb:
+            break
+        if tree.deps[word] in ("pobj", "conj", "dobj"):
+            yield tree.extents[word], word, "just before", f"|{tree.deps[word]}"
+        word = tree.heads[word]
 
 
 def _around(tree: Tree, ancestor: int, below: int, path: str) -> Iterator[_Proposal]:

@@ -6,9 +6,10 @@ needs a new model format.
 
 import numpy as np
 
+from amortilp.arrays import offsets_of
 from amortilp.tasks.hashing import Features, joined, ranges
 from amortilp.tasks.srl.predicates import RELATIVE_TAGS, Candidates
-from amortilp.tasks.words import bucket
+from amortilp.tasks.words import EDGE, bucket
 
 _LONGEST_BAG = 6
 
@@ -82,6 +83,9 @@ def role_features(spans: Candidates) -> Features:
     add("word", forms[inside], owners=owners, once=True)
     _add_boundaries(features, spans)
     _add_likenesses(features, spans)
+    _add_attachments(features, spans)
+    _add_control(features, spans)
+    _add_shape(features, spans)
     _add_rivals(features, spans)
     return features
 
@@ -119,7 +123,7 @@ def _add_likenesses(features: Features, spans: Candidates) -> None:
     add("legal,slot", legal, slot)
     add("legal,slot,frame", legal, slot, spans.of_verb("frame"))
     add("legal,marker", legal, marker, before)
-    for name, k in (("middle", words.middle), ("fine", words.fine)):
+    for name, k in (("middle", words.middle), ("fine", words.fine), ("narrow", words.narrow)):
         add(name, "noun", k[content])
         add(name, "noun,marker", k[content], marker)
         add(name, "verb,slot", k[verb], slot)
@@ -127,7 +131,79 @@ def _add_likenesses(features: Features, spans: Candidates) -> None:
     add("middle noun,slot", words.middle[content], slot)
     add("coarse noun,lemma", words.coarse[content], lemma, marker, before)
     add("coarse noun,verb", words.coarse[content], words.coarse[verb], marker, before)
+    add("broad noun,verb", words.broad[content], words.broad[verb], marker, before)
     add("middle last", words.middle[spans.ends - 1], marker)
+
+
+def _add_attachments(features: Features, spans: Candidates) -> None:
+    """Whether the phrases at the span's edges go better with the verb or with their own heads."""
+    words, start, end, verb = spans.words, spans.starts, spans.ends, spans.verbs
+    forms, k, add, before = words.forms, words.middle, features.add, start < verb
+    latest = words.latest_markers[end - 1]
+    inside = np.where(latest > start, latest, 0)
+    beyond = end + words.classes[end].equal("PUNCT")
+    for name, at in (("inside", inside), ("beyond", beyond), ("own", spans.heads)):
+        governor, noun = words.heads[at], words.objects[at]
+        place = np.where(
+            governor == verb, 0, np.where((start <= governor) & (governor < end), 1, 2)
+        )
+        how = joined(name, before, place, governor == spans.heads)
+        add("attached", how, words.deps[at], words.tags[governor], spans.kinds)
+        add("attached word", how, forms[at], words.classes[governor])
+        add("attached governor", how, forms[at], words.lemmas[governor])
+        add("attached governor cluster", how, forms[at], k[governor])
+        add("attached verb", how, forms[at], words.lemmas[verb])
+        add("attached verb cluster", how, forms[at], k[verb])
+        add("attached likeness", how, forms[at], words.broad[governor], words.broad[noun])
+        add("attached noun", how, forms[at], words.lemmas[noun])
+        add("attached noun cluster", how, forms[at], k[noun])
+
+
+def _add_control(features: Features, spans: Candidates) -> None:
+    """Whether a verb with no subject of its own shares that of a verb above it."""
+    words, add, verb = spans.words, features.add, spans.verbs
+    route = joined(spans.paths, spans.kinds, spans.starts < verb)
+    subject = spans.of_verb("subject")
+    add("route,above", route, spans.of_verb("above"), subject)
+    add("route,opening", route, spans.of_verb("opening"), subject)
+    add("route,tags", route, words.tags[verb], words.tags[words.heads[verb]], subject)
+    add("route,governor cluster", route, words.middle[words.heads[verb]])
+    add("route,subject,distance", route, subject, bucket(abs(spans.heads - verb)))
+    add("route,frame", route, spans.of_verb("frame"), words.tags[verb])
+
+
+def _add_shape(features: Features, spans: Candidates) -> None:
+    """Signs that the span, or the way to it, crosses the edge of a clause."""
+    words, start, end, verb = spans.words, spans.starts, spans.ends, spans.verbs
+    add, before, dep = features.add, start < verb, words.deps[spans.heads]
+    left, right = np.where(before, end, verb + 1), np.where(before, verb, start)
+    counted = {
+        "commas": words.forms.equal(",", ";", "-", "--", ":", "..."),
+        "finite": words.tags.equal("VBD", "VBZ", "VBP", "MD"),
+        "subjects": words.deps.equal("nsubj", "nsubjpass"),
+        "cc": words.deps.equal("cc"),
+    }
+    for name, flags in counted.items():
+        totals = offsets_of(flags)
+        add(name, "inside", np.minimum(totals[end] - totals[start], 3), dep, before, spans.kinds)
+        add(
+            name,
+            "between",
+            np.minimum(totals[right] - totals[left], 3),
+            dep,
+            before,
+            np.minimum(spans.levels, 2),
+        )
+    add("edges", words.forms[start - 1], words.forms[end], dep, before)
+    add("last two", words.tags[end - 2], words.tags[end - 1], words.tags[end], before)
+    add("last word, next", words.forms[end - 1], words.forms[end])
+    add("next two", words.forms[end], words.forms[end + 1], before)
+    add("edge deps", words.deps[end - 1], words.deps[end], words.deps[end + 1], spans.kinds, before)
+    add("left deps", words.deps[start - 1], words.deps[start], spans.kinds, before)
+    add("verb,next", words.lemmas[verb], words.forms[verb + 1], dep, start == verb + 1)
+    opens = words.forms[start - 1].equal(EDGE, '"')
+    add("opens,verb", opens, words.forms[end], words.lemmas[verb], words.tags[verb + 1], before)
+    add("verb form", words.forms[verb], dep, before)
 
 
 def _add_rivals(features: Features, spans: Candidates) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from operator import attrgetter
 
 import numpy as np
@@ -30,7 +31,8 @@ class Verb:
         self.sentence_index, self.tree, self.word = index, tree, word
         self.lemma, self.legal_roles = tree.lemmas[word], legal
         self.legal = "any" if legal is None else " ".join(legal)
-        deps = [tree.deps[child] for child in near_children(tree, word, word)]
+        children = near_children(tree, word, word)
+        deps = [tree.deps[child] for child in children]
         self.frame = " ".join([dep for dep in deps if dep in _COMPLEMENTS][:5])
         self.particle = tree.forms[tree.child(word, "prt")]
         bare_participle = tree.tags[word] == "VBN" and "aux" not in deps
@@ -40,11 +42,24 @@ class Verb:
         subject = tree.child(word, *_SUBJECTS)
         relative = tree.tags[subject] in RELATIVE_TAGS
         self.subject = "none" if subject < 0 else "relative" if relative else "own"
+        markers = ("aux", "auxpass", "mark")
+        self.opening = " ".join([tree.forms[c] for c in children if tree.deps[c] in markers][:3])
+        self.above = "none"
+        if (head := tree.heads[word]) >= 0:
+            others = [tree.deps[c] for c in near_children(tree, head, word) if c != word]
+            others = [dep for dep in others if dep in _COMPLEMENTS][:3]
+            self.above = " ".join([tree.deps[head], tree.tags[head], *others])
         self.governor = tree.lemmas[tree.heads[word]] if tree.heads[word] >= 0 else ""
 
 
 class TreeWords(Words):
-    """What the features say of each word, for a model of the given format."""
+    """What the features say of each word, for a model of the given format.
+
+    Attributes:
+        heads: The place of each word's head, with padding for a root.
+        objects: The place of a preposition's object, and of any other word itself.
+        latest_markers: The last preposition or conjunction up to each place.
+    """
 
     def __init__(self, sentences: Sequence[Sentence], format: int) -> None:
         super().__init__(sentences)
@@ -55,9 +70,12 @@ class TreeWords(Words):
         self.classes = self.column(tree.classes[:-1] for tree in self.trees)
         self.lemmas = self.column(tree.lemmas for tree in self.trees)
         self.deps = self.column(tree.deps for tree in self.trees)
-        self.coarse, self.middle, self.fine = self.clusters()
-        markers = np.where(self.deps.equal("prep", "mark"), np.arange(self.size), 0)
-        self.latest_markers = np.maximum.accumulate(markers)
+        heads = np.fromiter(chain.from_iterable(tree.heads for tree in self.trees), np.int64)
+        self.heads = self.padded(np.where(heads < 0, 0, heads + self.starts.repeat(self.lengths)))
+        self.objects = np.arange(self.size)
+        is_object = self.deps.equal("pobj", "pcomp")
+        self.objects[self.heads[is_object]] = np.flatnonzero(is_object)
+        self.latest_markers = self.previous(self.deps.equal("prep", "mark"))
 
 
 @dataclass(frozen=True, eq=False)

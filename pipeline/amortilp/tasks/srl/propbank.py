@@ -15,6 +15,7 @@ from amortilp.errors import InputError
 from amortilp.files.lines import read_lines
 from amortilp.tasks.srl.constraints import is_core
 from amortilp.tasks.words import normal
+from amortilp.text.parser import DEFAULT_PIPELINE, Parser
 from amortilp.text.sentence import Sentence, Span
 
 Frames = dict[int, dict[Span, str]]
@@ -27,7 +28,9 @@ class Labelled:
     frames: Frames
 
 
-def read_propbank(path: str | Path) -> list[Labelled]:
+def read_propbank(
+    path: str | Path, pipeline: str = DEFAULT_PIPELINE, shorthand: bool = True
+) -> list[Labelled]:
     """The sentences with their verbs' frames. Those of nouns and adjectives are left out."""
     data = []
     for number, line in read_lines(path):
@@ -39,7 +42,7 @@ def read_propbank(path: str | Path) -> list[Labelled]:
             raise InputError(f"{path}, line {number}: {reason}; correct or remove it") from None
     if not data:
         raise InputError(f"{path} holds no sentences; give JSON Lines with PropBank arguments")
-    return _parsed(data)
+    return _parsed(data, pipeline, shorthand)
 
 
 def read_verb_roles(path: str | Path) -> dict[str, set[str]]:
@@ -124,13 +127,12 @@ def _check_tree(heads: Sequence[int]) -> None:
         rooted |= trail
 
 
-def _parsed(data: list[Labelled]) -> list[Labelled]:
+def _parsed(data: list[Labelled], pipeline: str, shorthand: bool) -> list[Labelled]:
     """The parser's tags replace the file's, since those are what a model will meet in use."""
     unparsed = [index for index, item in enumerate(data) if not any(item.sentence.deps)]
     if unparsed:
-        from amortilp.text.parser import Parser
-
-        sentences = Parser().parse_words([data[index].sentence.words for index in unparsed])
+        parser = Parser(pipeline, shorthand=shorthand)
+        sentences = parser.parse_words([data[index].sentence.words for index in unparsed])
         for index, sentence in zip(unparsed, sentences, strict=True):
             data[index] = replace(data[index], sentence=sentence)
     return data

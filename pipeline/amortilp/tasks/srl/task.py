@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from amortilp.arrays import Floats
 from amortilp.model.structure import Structure
+from amortilp.tasks.columns import PROBABILITY
 from amortilp.tasks.linear import Classifier, log_probabilities
 from amortilp.tasks.scoring import Scorer, call_scorer, probabilities
 from amortilp.tasks.srl.candidates import BREADTH
@@ -25,7 +26,7 @@ from amortilp.tasks.srl.features import role_features, span_features
 from amortilp.tasks.srl.predicates import Candidates, TreeWords, Verb
 from amortilp.tasks.srl.tree import Tree
 from amortilp.tasks.store import FORMAT, Folder, damaged, pack, read_model, unpack, write_model
-from amortilp.tasks.task import PROBABILITY, Question, Solutions, TextTask
+from amortilp.tasks.task import Question, Solutions, TextTask
 from amortilp.text.sentence import Sentence, Span
 
 NAME = "srl"
@@ -36,8 +37,14 @@ MIN_LOG_ODDS = -3.5
 MAX_CANDIDATES = 16
 """Of those, it keeps at most this many for one verb."""
 
+MIN_PROBABILITY = 0.3
+"""A role must be likelier than this to be worth giving, so it is the score of `none`.
+
+A candidate with no such role is dropped, so that many verbs share a structure.
+"""
+
 MAX_NONE = 0.7
-"""A candidate this likely to have no role is dropped too, so that many verbs share a structure."""
+"""Format 1 scores `none` by its probability, and drops a candidate for which that is this high."""
 
 _ARGUMENT = pa.struct([("role", pa.string()), *TextTask.SPAN_FIELDS, PROBABILITY])
 _FRAME = pa.struct(
@@ -73,6 +80,7 @@ class RoleTask(TextTask):
         legal_roles: The core roles that each lemma allows. Any other lemma allows all.
         softmax: Whether the role classifier's scores are turned into probabilities.
         format: The model's. Format 1 knows no shorthand, and has fewer kinds of candidate.
+        samples: They stand for its training data.
         scorer: May take the place of `roles`.
         constrained: Without constraints, each candidate takes its own best label.
     """
@@ -83,6 +91,7 @@ class RoleTask(TextTask):
     roles: Classifier
     softmax: bool
     format: int = FORMAT
+    samples: Sequence[int] = ()
     scorer: Scorer | None = None
     constrained: bool = True
 
@@ -100,8 +109,15 @@ class RoleTask(TextTask):
         words = TreeWords(sentences, self.format)
         verbs = map(Tree.verbs, words.trees) if verbs is None else verbs
         likely, crowded = identify(self.identifier, Candidates.of(words, verbs, self.legal_roles))
-        candidates, scores = self._scores(likely)
-        offered, spans, chances = likely.spans, candidates.spans, probabilities(scores)
+        scores, are_own = self._scores(likely)
+        chances, kept = probabilities(scores), np.ones(len(scores), np.bool_)
+        if are_own and self.softmax and self.format == 1:
+            kept = scores[:, 0] < MAX_NONE
+        elif are_own and self.softmax:
+            scores[:, 0] = MIN_PROBABILITY
+            kept = scores.argmax(axis=1) > 0
+        candidates, scores, chances = likely.keeping(kept, likely.odds), scores[kept], chances[kept]
+        offered, spans = likely.spans, candidates.spans
         instances: list[list[Any]] = [[] for _ in sentences]
         scored: list[list[_Scored]] = [[] for _ in sentences]
         rows = pairwise(candidates.offsets.tolist()), pairwise(likely.offsets.tolist())
@@ -135,6 +151,7 @@ class RoleTask(TextTask):
     def save(self, folder: Folder) -> None:
         arrays = self.identifier.to_arrays("identifier") | self.roles.to_arrays("roles")
         arrays["legal_roles"] = pack(self.legal_roles)
+        arrays["samples"] = np.array(self.samples, np.uint32)
         metadata = {"format": self.format, "softmax": self.softmax, "labels": self.labels}
         write_model(folder, NAME, metadata, arrays)
 
@@ -151,13 +168,14 @@ class RoleTask(TextTask):
                 Classifier.from_arrays(arrays, "roles", len(labels)),
                 metadata["softmax"],
                 metadata["format"],
+                arrays["samples"].tolist() if "samples" in arrays else (),
                 scorer,
             )
         except (KeyError, TypeError, ValueError) as error:
             raise damaged(model, repr(error)) from None
 
-    def _scores(self, candidates: Candidates) -> tuple[Candidates, Floats]:
-        """Those that stay, and a row for each. With probabilities, the optimum has most right."""
+    def _scores(self, candidates: Candidates) -> tuple[Floats, bool]:
+        """A row for each, and whether those are the model's own and not the scorer's."""
         own = self.roles.scores(role_features(candidates))
         own = np.exp(log_probabilities(own)) if self.softmax else own
         verbs = (candidates.predicates[owner] for owner in candidates.owners)
@@ -166,10 +184,7 @@ class RoleTask(TextTask):
             for verb, c in zip(verbs, candidates.each, strict=True)
         )
         given = call_scorer(self.scorer, "argument", places, self.labels, own)
-        if given is None and self.softmax:
-            plausible = own[:, 0] < MAX_NONE
-            return candidates.keeping(plausible, candidates.odds), own[plausible]
-        return candidates, own if given is None else given
+        return (own, True) if given is None else (given, False)
 
     def _frame(
         self, sentence: Sentence, scored: _Scored, selected: Sequence[int]

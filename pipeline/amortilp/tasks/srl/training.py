@@ -12,7 +12,7 @@ from amortilp.arrays import Floats
 from amortilp.engine.engine import Engine
 from amortilp.errors import InputError
 from amortilp.learn.example import Example
-from amortilp.tasks.evaluation import Comparison, data_files, hold_out
+from amortilp.tasks.evaluation import Comparison, data_files, hold_out, samples_of
 from amortilp.tasks.instances import Instances
 from amortilp.tasks.linear import Classifier, index_features
 from amortilp.tasks.regression import Tuning, train_classifier
@@ -27,7 +27,7 @@ from amortilp.tasks.store import FORMAT
 SUFFIX = ".jsonl"
 
 IDENTIFIER = Tuning(epochs=3, rate=0.1, min_count=5)
-ROLES = Tuning(epochs=20, rate=0.1, dropout=0.5, min_count=3, smallest=0.04, boost=0.5)
+ROLES = Tuning(epochs=22, rate=0.1, dropout=0.6, min_count=3, smallest=0.035)
 
 VERB_ROLES = "verb-roles.tsv"
 RAREST_ROLE = 1 / 4000
@@ -57,8 +57,9 @@ def load(path: str | Path, test_path: str | Path | None = None) -> tuple[Data, D
     return Data(train, verb_roles), Data(test, verb_roles)
 
 
-def read(path: str | Path) -> list[Labelled]:
-    return read_propbank(path)
+def read(path: str | Path, model: RoleTask, pipeline: str) -> list[Labelled]:
+    """Sentences to test a model on, parsed as they would be for annotating with it."""
+    return read_propbank(path, pipeline, model.reads_shorthand)
 
 
 def independent(data: Data, seed: int = 0) -> RoleTask:
@@ -122,7 +123,8 @@ def _first_stage(data: Data, seed: int) -> tuple[RoleTask, Candidates]:
     if not any(is_argument):
         raise InputError("no argument is a phrase of its sentence's parse; check starts and ends")
     identifier = train_classifier(span_features(candidates), is_argument, 2, IDENTIFIER, seed)
-    model = RoleTask(_labels(data), legal_roles, identifier, identifier, softmax=False)
+    samples = samples_of(data.sentences)
+    model = RoleTask(_labels(data), legal_roles, identifier, identifier, False, FORMAT, samples)
     return model, identify(identifier, candidates)[0]
 
 

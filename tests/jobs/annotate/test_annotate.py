@@ -10,26 +10,11 @@ import pytest
 
 from amortilp.tasks.loading import SHIPPED
 from amortilp.text import excerpts
-from amortilp_jobs import cli
 from amortilp_jobs.output.parts import read_rows
-from texts import NEWS, train_pipeline
+from annotating import annotate, run
+from texts import NEWS
 
 STORY = "Oswald killed Kennedy. Ruby lived in Dallas."
-
-
-@pytest.fixture(scope="module")
-def pipeline(tmp_path_factory):
-    return train_pipeline(tmp_path_factory.mktemp("pipeline"))
-
-
-def run(*arguments):
-    with pytest.raises(SystemExit) as stop:
-        cli.main(list(map(str, arguments)))
-    return stop.value.code
-
-
-def annotate(text, out, *flags, task="srl", workers=1):
-    return run("annotate", text, out, "--task", task, "--workers", workers, "--quiet", *flags)
 
 
 def report(out):
@@ -211,7 +196,7 @@ def test_one_gzipped_file_spreads_over_workers_and_resumes(tmp_path, pipeline, m
     ("name", "flags", "message"),
     [
         ("absent.txt", [], "does not exist"),
-        ("table.csv", [], "--input-format"),
+        ("table.csv", [], "--text-column"),
         ("a.jsonl", [], "no field 'text' (it has 'body')"),
         ("a.txt", ["--pipeline", "en_absent_sm"], "-m spacy download en_absent_sm"),
         ("a.txt", ["--task", "ner"], "choose from srl, relations"),

@@ -7,7 +7,7 @@ import pytest
 from amortilp_jobs import cli
 from texts import NEWS
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "annotated-v1"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "annotated-v1"
 MARKUP = "<script>[bold]\x1b[2J&amp;:smile:"
 SPELLED = r"<script>[bold]\x1b[2J&amp;:smile:"
 

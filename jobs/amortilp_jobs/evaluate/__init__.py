@@ -1,0 +1,1 @@
+"""`amortilp evaluate`: how well a model or a scorer does on labelled data."""

@@ -1,0 +1,87 @@
+"""`amortilp evaluate`: precision, recall and F1 by label, with and without the constraints."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from amortilp.errors import InputError
+from amortilp.tasks.table import code_for
+from amortilp_jobs import terminal
+from amortilp_jobs.options import ModelFolders, Pipeline, Scorer
+
+if TYPE_CHECKING:
+    from amortilp.tasks.evaluation import Comparison
+
+FORMAT = 1
+
+_ALL = "all"
+_FIGURES = ("precision", "recall", "f1")
+
+
+def evaluate(
+    data: Annotated[str, Argument(metavar="DATA", help="Labelled data, as `train` takes it.")],
+    task: Annotated[str, Option("--task", metavar="srl|relations", help="What DATA holds.")],
+    model: ModelFolders = None,
+    scorer: Scorer = None,
+    pipeline: Pipeline = "en_core_web_sm",
+    held_out: Annotated[
+        bool, Option("--held-out", help="Use only the fifth of DATA that `train` holds out.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Measure a model or a scorer on labelled data."""
+    from amortilp.learn.repeatable import private_engine
+    from amortilp.tasks.evaluation import data_files, hold_out, was_trained_on
+    from amortilp.tasks.loading import Models
+
+    evaluating = code_for("evaluating", task)
+    loaded: Any = Models([task], model or (), scorer).load()
+    only, test = data_files(data, evaluating.SUFFIX)
+    items = evaluating.read(test or only, loaded, pipeline)
+    if held_out and not (items := hold_out(items)[1]):
+        raise InputError(f"{data} has too few sentences for any to be held out")
+    if was_trained_on(loaded.samples, items):
+        terminal.say(
+            "Warning: the model was trained on some of these sentences, so the figures flatter it. "
+            "Give other data, or --held-out."
+        )
+    with private_engine() as engine:
+        bound = evaluating.compare(loaded, items, engine)
+        free = evaluating.compare(replace(loaded, constrained=False), items, engine)
+    figures = {kind: _by_label(bound[kind], free[kind]) for kind in bound}
+    if as_json:
+        print(
+            json.dumps(
+                {"format": FORMAT, "task": task, "sentences": len(items), **figures}, indent=2
+            )
+        )
+    else:
+        terminal.show("\n".join([f"{len(items):,} sentences", *_tables(figures)]))
+
+
+def _by_label(bound: "Comparison", free: "Comparison") -> dict[str, Any]:
+    def figures(label: str | None) -> dict[str, Any]:
+        without = free.figures(label)
+        return bound.figures(label) | {"without_constraints": {n: without[n] for n in _FIGURES}}
+
+    labels = {fact[-1] for fact in bound.gold | bound.found | free.found} - {None}
+    return figures(None) | {"labels": {label: figures(label) for label in sorted(labels)}}
+
+
+def _tables(figures: dict[str, Any]) -> Iterator[str]:
+    for kind, whole in figures.items():
+        rows = [*whole["labels"].items(), (_ALL, whole)]
+        width = max(len(label) for label, _ in rows) + 2
+        yield f"\n{kind.replace('_', ' ').capitalize()}"
+        yield f"{'':{width + 14}}{'With constraints':>26}{'Without':>26}  Candidates'"
+        yield f"{'':{width}}   Gold  Found{'   Precision Recall     F1' * 2}       recall"
+        for label, row in rows:
+            cells = "".join(
+                "{precision:12.1f}{recall:7.1f}{f1:7.1f}".format_map(side)
+                for side in (row, row["without_constraints"])
+            )
+            counts = f"{row['gold']:7,}{row['found']:7,}"
+            yield f"  {label:{width - 2}}{counts}{cells}{row['candidate_recall']:13.1f}"

@@ -1,0 +1,1 @@
+"""`amortilp export`: annotations as flat tables, or as spaCy's Docs."""

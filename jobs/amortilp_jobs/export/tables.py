@@ -1,0 +1,147 @@
+"""Rows with lists of annotations, as a flat table for each list."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from amortilp.corpus.formats import open_parquet
+from amortilp.files.location import Location
+from amortilp.tasks.columns import Row, annotated_schema
+from amortilp.tasks.table import code_for, tasks_for
+from amortilp_jobs.output.manifest import Manifest
+from amortilp_jobs.output.parts import rows_of
+
+SENTENCES = "sentences"
+
+_BATCH = 5000
+_OFFSETS = ("start_char", "end_char")
+_ENDS = ("head", "tail")
+_OF_AN_END = ("type", "text", *_OFFSETS, "probability")
+_PREFIXES = {"frames": "verb_"}
+
+
+class Tables:
+    """A table for each list of structs, at any depth, and one of the sentences themselves.
+
+    An item's row starts with its sentence's place and the fields of the items that hold it, and
+    ends with the document's kept columns. Its character offsets are those in the document.
+    """
+
+    def __init__(self, schema: pa.Schema, kept: Sequence[str]) -> None:
+        self.kept = kept
+        self._lists = [field for field in schema if _holds_items(field) and field.name not in kept]
+        self.schemas = {SENTENCES: pa.schema(f for f in schema if f not in self._lists)}
+        self._links = {"entities", "relations"} <= {field.name for field in self._lists}
+        place = [schema.field("id"), schema.field("file"), pa.field("sentence_start", pa.int64())]
+        for field in self._lists:
+            self._add(field, place, [schema.field(name) for name in kept])
+
+    def flat(self, row: Row) -> Iterator[tuple[str, Row]]:
+        """The table and the values of each row that this one makes."""
+        yield SENTENCES, row
+        place = {"id": row["id"], "file": row["file"], "sentence_start": row["start_char"]}
+        place |= {name: row[name] for name in self.kept}
+        for field in self._lists:
+            items = row[field.name] or ()
+            if self._links and field.name == "relations":
+                items = [_with_ends(relation, row["entities"]) for relation in items]
+            yield from self._items(field.name, items, place)
+
+    def _add(self, column: pa.Field, before: list[pa.Field], after: list[pa.Field]) -> None:
+        fields = list(column.type.value_type)
+        own = [_widened(field) for field in fields if not _holds_items(field)]
+        if self._links and column.name == "relations":
+            entity = next(each for each in self._lists if each.name == "entities").type.value_type
+            of_end = [_widened(field) for field in entity if field.name in _OF_AN_END]
+            own = [field for field in own if not field.name.startswith(_ENDS)]
+            own += [each.with_name(f"{end}_{each.name}") for end in _ENDS for each in of_end]
+        self.schemas[column.name] = pa.schema({f.name: f.type for f in [*before, *own, *after]})
+        above = [field.with_name(_prefix(column.name) + field.name) for field in own]
+        for field in filter(_holds_items, fields):
+            self._add(field, before + above, after)
+
+    def _items(self, table: str, items: Iterable[Row], place: Row) -> Iterator[tuple[str, Row]]:
+        for item in filter(None, items):
+            own = {
+                name: value + place["sentence_start"]
+                if name.endswith(_OFFSETS) and value is not None
+                else value
+                for name, value in item.items()
+            }
+            yield table, place | own
+            for name in self.schemas.keys() & item.keys():
+                above = {_prefix(table) + key: value for key, value in own.items()}
+                yield from self._items(name, item[name] or (), place | above)
+
+
+def schema_of(parts: Sequence[Location], manifest: Manifest) -> pa.Schema:
+    """JSON Lines states no types, so those of a user's own columns are inferred from the rows."""
+    if parts[0].name.endswith(".parquet"):
+        with open_parquet(parts[0]) as parquet:
+            return parquet.schema_arrow
+    listed = [
+        name for name in tasks_for("annotating") if name in manifest.settings["task"].split(", ")
+    ]
+    known = annotated_schema(f for name in listed for f in code_for("annotating", name).schema)
+    others = (
+        pa.Table.from_pylist(
+            [{k: v for k, v in row.items() if k not in known.names} for row in rows]
+        )
+        for rows in _batches(parts)
+    )
+    schemas = [known, *{table.schema for table in others}]
+    return pa.unify_schemas(schemas, promote_options="permissive")
+
+
+def file_names(parts: Sequence[Location], tables: Tables) -> list[str]:
+    return [f"{table}.parquet" for table in tables.schemas]
+
+
+def write(parts: Sequence[Location], tables: Tables, files: Sequence[Location]) -> None:
+    with ExitStack() as stack:
+        writers = {}
+        for (table, schema), file in zip(tables.schemas.items(), files, strict=True):
+            writer = pq.ParquetWriter(
+                stack.enter_context(file.replacing()), schema, write_page_checksum=True
+            )
+            writers[table] = stack.enter_context(writer)
+        for rows in _batches(parts):
+            flat: dict[str, list[Row]] = {table: [] for table in writers}
+            for row in rows:
+                for table, values in tables.flat(row):
+                    flat[table].append(values)
+            for table, writer in writers.items():
+                writer.write(pa.Table.from_pylist(flat[table], tables.schemas[table]))
+
+
+def _batches(parts: Sequence[Location]) -> Iterator[list[Row]]:
+    rows = (row for part in parts for row in rows_of(part))
+    while batch := list(islice(rows, _BATCH)):
+        yield batch
+
+
+def _with_ends(relation: Row, entities: Sequence[Row]) -> Row:
+    """With its two entities written out, so that nobody has to index a list."""
+    ends = ((end, entities[relation[end]]) for end in _ENDS)
+    return relation | {
+        f"{end}_{name}": entity.get(name) for end, entity in ends for name in _OF_AN_END
+    }
+
+
+def _holds_items(field: pa.Field) -> bool:
+    kind: Any = field.type
+    return (pa.types.is_list(kind) or pa.types.is_large_list(kind)) and pa.types.is_struct(
+        kind.value_type
+    )
+
+
+def _widened(field: pa.Field) -> pa.Field:
+    return field.with_type(pa.int64()) if field.name.endswith(_OFFSETS) else field
+
+
+def _prefix(table: str) -> str:
+    return _PREFIXES.get(table, f"{table}_")
