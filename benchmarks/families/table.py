@@ -4,10 +4,9 @@ from functools import partial
 
 import problems
 import special
+import trees_and_tours
 from lazy_peers import with_lazy_rows, with_pool
 from racing import Family
-
-import graphs
 
 OR_TOOLS = {
     "OR-Tools, branch and bound": partial(
@@ -43,14 +42,21 @@ FAMILIES = (
     Family("assignment", problems.assignments, 1000, {"SciPy": special.assignment}),
     Family("matching with diversity", problems.diverse_matchings, 1000),
     Family(
-        "trees", graphs.trees, 3000, {"Chu-Liu-Edmonds": graphs.chu_liu_edmonds}, with_lazy_rows()
+        "trees",
+        trees_and_tours.trees,
+        3000,
+        {"Chu-Liu-Edmonds": trees_and_tours.chu_liu_edmonds},
+        with_lazy_rows(),
     ),
     Family(
-        "trees, 5 global rules", partial(graphs.trees, rules=True), 3000, general=with_lazy_rows()
+        "trees, 5 global rules",
+        partial(trees_and_tours.trees, rules=True),
+        3000,
+        general=with_lazy_rows(),
     ),
-    Family("tours", graphs.tours, 1000, general=with_lazy_rows()),
+    Family("tours", trees_and_tours.tours, 1000, general=with_lazy_rows()),
     Family("10 best chains", problems.chains, 1000, general=with_pool(10), k=10),
-    Family("10 best trees", graphs.trees, 1000, general=with_pool(10), k=10),
+    Family("10 best trees", trees_and_tours.trees, 1000, general=with_pool(10), k=10),
     Family(
         "10 best knapsacks",
         partial(problems.knapsacks, n_items=30, n_rows=3, fits=0.5),

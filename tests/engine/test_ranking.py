@@ -173,3 +173,15 @@ def test_a_solver_finds_the_tour_of_twelve_cities_on_a_circle(solver):
     costs = [abs(points[a] - points[b]) for a, b in edges]
     result = Amortizer(scheme="none", solver=solver).solve(builder.build("min"), costs)
     assert set(result.selected_names) == {"0-11", *(f"{a}-{a + 1}" for a in range(11))}
+
+
+def test_a_search_with_room_for_few_lazy_rows_still_finds_the_tour(monkeypatch):
+    builder = Builder()
+    edges = {(a, b): builder.variable(f"{a}-{b}") for b in range(14) for a in range(b)}
+    builder.tour(edges)
+    cities = np.random.default_rng(0).random((6, 14, 2)) @ [1, 1j]
+    costs = [[abs(points[a] - points[b]) for a, b in edges] for points in cities]
+    expected = Amortizer(scheme="none", solver="highs").solve_batch(builder.build("min"), costs)
+    monkeypatch.setattr("amortilp.search.cases.spare_room", lambda forest: (2, 999))
+    results = Amortizer().solve_batch(builder.build("min"), costs)
+    assert set(results.source) == {"cases"} and (results.y == expected.y).all()

@@ -143,3 +143,17 @@ def test_bad_examples(arguments, message):
 def test_one_epoch_trains_the_svm_and_warns_of_the_gap(caplog):
     assert StructuredSVM(max_epochs=1).fit(tagging.examples(30)).coef_.any()
     assert "duality gap is still" in caplog.text
+
+
+def test_the_solutions_may_come_in_one_reused_buffer():
+    examples = tagging.examples(20)
+    examples = [each for each in examples if len(each.gold) == len(examples[0].gold)]
+
+    def reused(buffer):
+        for example in examples:
+            buffer[:] = example.gold
+            yield buffer
+
+    assert len({example.gold.tobytes() for example in examples}) > 1
+    given = StructuredPerceptron().fit(examples, reused(examples[0].gold.copy()))
+    assert np.array_equal(given.coef_, StructuredPerceptron().fit(examples).coef_)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
 from itertools import pairwise
@@ -15,16 +15,8 @@ import numpy as np
 from amortilp.errors import InputError
 from amortilp.model.builder_graphs import Arc, add_tour, add_tree
 from amortilp.model.builder_rules import Block, Rules, structure_of
+from amortilp.model.builder_variables import Graph, Register, Variable, Variables
 from amortilp.model.structure import Structure
-
-Variable = int | str
-"""A variable's index, which is its place among the scores, or its name."""
-
-Variables = Variable | Iterable[Variable] | Mapping[Any, int]
-"""One variable, several, or a label group."""
-
-Graph = Mapping[tuple[Any, Any], Variables]
-"""The variable of each pair of nodes; several, if the arc takes one of several labels."""
 
 _OTHER_SCHEME = re.compile(r"i([-_].+)?|[EL][-_].+|[^BI].*[-_]I")
 """Tags that `bio` would silently leave free: in small letters, of BIOES or BILOU, or reversed."""
@@ -37,17 +29,14 @@ class Builder:
     """
 
     def __init__(self) -> None:
-        self._index: dict[str, int] = {}
+        self._variables = Register()
+        self._find, self._find_all = self._variables.find, self._variables.find_all
         self._blocks: dict[Block, Rules] = defaultdict(Rules)
         self._block = Block()
 
     def variable(self, name: str) -> int:
         """Add a 0-1 variable and return its index."""
-        if not isinstance(name, str):
-            raise InputError(f"a variable's name must be a string, not {name!r}")
-        if name in self._index:
-            raise InputError(f"there is already a variable named {name!r}")
-        return self._index.setdefault(name, len(self._index))
+        return self._variables.add(name)
 
     def labels(self, name: str, labels: Iterable[Any], *, optional: bool = False) -> dict[Any, int]:
         """Add a variable `name=label` for each label, and return them by label.
@@ -111,7 +100,7 @@ class Builder:
         members = [self._find_all(group) for group in groups]
         if not members or isinstance(groups, Mapping | str):
             raise InputError("chain takes a list of label groups, one a position")
-        rules, names, matrices = self._definitions, list(self._index), []
+        rules, names, matrices = self._definitions, self._variables.names, []
         for group in members:
             if frozenset(group) not in rules.exact_groups:
                 rules.add_count(group, -math.inf, 1)
@@ -156,7 +145,7 @@ class Builder:
         A pair with no variable is never linked. If `symmetric`, the variable of `(a, b)` also
         stands for `(b, a)`, so the links form clusters.
         """
-        onward = self._adjacency(links, symmetric)
+        onward = self._variables.adjacency(links, symmetric)
         triangles: dict[tuple[int, int, int | None], None] = {}
         for a, from_a in onward.items():
             for b, ab in from_a.items():
@@ -200,8 +189,8 @@ class Builder:
 
     def build(self, sense: str = "max", *, names: bool = True) -> Structure:
         """The structure so far. With `names`, results also list the chosen variables by name."""
-        given = list(self._index) if names else None
-        return structure_of(len(self._index), self._blocks, given, sense)
+        given = self._variables.names if names else None
+        return structure_of(len(self._variables), self._blocks, given, sense)
 
     @property
     def _rules(self) -> Rules:
@@ -222,51 +211,7 @@ class Builder:
     def _arcs(self, rule: str, graph: Graph) -> list[Arc]:
         if self._block.broken:
             raise InputError(f"a {rule} cannot be soft: state it outside the `soft` block")
-        return [
-            Arc(variable, *pair)
-            for pair, given in _by_pair(rule, graph)
-            for variable in self._find_all(given)
-        ]
-
-    def _find(self, variable: object) -> int:
-        if isinstance(variable, str):
-            if variable in self._index:
-                return self._index[variable]
-        elif type(variable) is int or (
-            isinstance(variable, Integral) and not isinstance(variable, bool)
-        ):
-            if 0 <= int(variable) < len(self._index):
-                return int(variable)
-        else:
-            raise InputError(f"expected one variable's index or name, not {variable!r}")
-        raise InputError(f"there is no variable {variable!r}; make it with variable() or labels()")
-
-    def _find_all(self, variables: Variables) -> Sequence[int]:
-        """The indices of the variables, each once."""
-        if isinstance(variables, str | int) or not isinstance(variables, Iterable):
-            return [self._find(variables)]
-        given = variables.values() if isinstance(variables, Mapping) else variables
-        return list(dict.fromkeys(map(self._find, given)))
-
-    def _adjacency(
-        self, links: Mapping[tuple[Hashable, Hashable], Variable], symmetric: bool
-    ) -> dict[Hashable, dict[Hashable, int]]:
-        onward: dict[Hashable, dict[Hashable, int]] = defaultdict(dict)
-        for pair, variable in _by_pair("transitive", links):
-            index = self._find(variable)
-            for a, b in (pair, pair[::-1]) if symmetric else (pair,):
-                if a != b and onward[a].setdefault(b, index) != index:
-                    raise InputError(f"the symmetric link {pair!r} has two variables; keep one")
-        return onward
-
-
-def _by_pair(rule: str, graph: Graph) -> Iterator[tuple[tuple[Hashable, Hashable], Variables]]:
-    if not isinstance(graph, Mapping):
-        raise InputError(f"{rule} takes a dict with a variable for each pair (a, b)")
-    for pair, variables in graph.items():
-        if not isinstance(pair, tuple) or len(pair) != 2:
-            raise InputError(f"{rule} takes a variable for each pair (a, b), not {pair!r}")
-        yield pair, variables
+        return self._variables.arcs(rule, graph)
 
 
 def _count(k: int) -> int:

@@ -85,11 +85,11 @@ def canonicalize(
 ) -> tuple[EquivalenceClass, Ints]:
     """The class of these constraints, and the canonical row that each given row became.
 
-    A row that says nothing becomes −1.
+    A row that says nothing becomes −1. The forest is canonical already, from `checked_forest`.
     """
     from amortilp.model import spelling  # It loads numba, which writing a corpus does without.
 
     spellings = spelling.spell(n_vars, rows)
     rank = {text: place for place, text in enumerate(sorted(set(spellings) - {b""}))}
     became = np.array([rank.get(text, -1) for text in spellings], np.int64)
-    return EquivalenceClass(n_vars, spelling.read(list(rank)), forest.canonical()), became
+    return EquivalenceClass(n_vars, spelling.read(list(rank)), forest), became

@@ -60,7 +60,8 @@ class Partition(Step):
             if not waiting:
                 return best[:rank]
             _, piece, best[rank] = waiting.pop()
-            pieces = pieces_without(self.prover.relaxation.groups, piece, best[rank])
+            if rank + 1 < k:
+                pieces = pieces_without(self.prover.relaxation.groups, piece, best[rank])
         return best
 
     def _solve(self, pieces: Floats) -> tuple[Ints, Flags] | None:
