@@ -23,6 +23,8 @@ class Context:
     batches: int = 0
     solves: int = 0
     """How many wholes and components have gone to the solver."""
+    past_local_best: int = 0
+    """How many instances have reached the diagram step."""
     lost_compiling: float = 0.0
     """The seconds of the tries at a diagram that overflowed, less what the others should save."""
     now: float = 0.0

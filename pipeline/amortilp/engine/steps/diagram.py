@@ -31,6 +31,9 @@ _GUESS_WEIGHT = 48
 """The guess counts as so many timed instances."""
 _CHECK_A_UNIT = 2e-9
 _PASS_A_NODE = 1e-9
+_OVERHEAD_SECONDS = 4e-5
+_LEAST_STAKE_BEHIND_LOCAL_BEST = 0.05
+"""A smaller stake may be one pause of the process, and loading the compiler costs as much."""
 
 log = logging.getLogger("amortilp")
 
@@ -56,6 +59,7 @@ class DiagramPass(Step):
         return self._source.diagram.nbytes if self._source.diagram else 0
 
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
+        self.context.past_local_best += len(instances)
         self._in_use = self._in_use or self._pays(len(instances))
         if not self._in_use or (diagram := self._source.diagram) is None:
             return instances
@@ -63,6 +67,7 @@ class DiagramPass(Step):
 
     def diagram_for(self, n_instances: int, extra_seconds: float, k: int) -> Diagram | None:
         """The diagram for a use that costs an instance this much more than a pass, if that pays."""
+        self.context.past_local_best += n_instances
         return self._source.diagram if self._pays(n_instances, extra_seconds, k) else None
 
     def confirms(self, starts: Ints, chosen: Flags) -> bool:
@@ -84,8 +89,7 @@ class DiagramPass(Step):
         prover, ledger = self.prover, self.prover.ledger
         self._reached += n_instances
         in_sight = ledger.answered + prover.waiting
-        # Of the instances that wait, as many are expected to get this far as have so far.
-        share = min(self._reached / (ledger.answered + n_instances), 1.0)
+        share = self._share_to_expect(n_instances)
         if self._source.diagram is None:
             if share <= _MOSTLY and self._reached < _GUESS_WEIGHT:
                 return False  # What local best nearly answers tends to be cheap: time some first.
@@ -93,11 +97,13 @@ class DiagramPass(Step):
                 return False
             self._next_look = _GROWTH * self._reached, _GROWTH * in_sight
         price, n_timed = self._price(k)
-        # Where few do, turns are short and their overhead eats up a small saving.
         saving = price - 2 * _CHECK_A_UNIT * prover.size / share - extra_seconds
+        if share <= _MOSTLY:  # Instances then come a few at a time, which costs any step much.
+            saving -= _OVERHEAD_SECONDS
         if self._source.diagram is None:
             count = self._reached + share * max(prover.waiting - n_instances, 0)
-            self._source.obtain(count * saving, is_guess=not n_timed)
+            if share > _MOSTLY or count * saving > _LEAST_STAKE_BEHIND_LOCAL_BEST:
+                self._source.obtain(count * saving, is_guess=not n_timed)
         # Once it is in use the later steps are timed no more, so a close call waits for evidence.
         saving *= (n_timed + _GUESS_WEIGHT / 8) / (n_timed + _GUESS_WEIGHT)
         if (diagram := self._source.diagram) is None or diagram.n_nodes * _PASS_A_NODE >= saving:
@@ -106,6 +112,13 @@ class DiagramPass(Step):
             each = diagram.n_nodes * _PASS_A_NODE + _CHECK_A_UNIT * prover.size
             prover.taken_over = type(self), each
         return True
+
+    def _share_to_expect(self, n_instances: int) -> float:
+        """What share of the instances gets this far. A new class is taken to be like the others."""
+        context, weight = self.context, _GUESS_WEIGHT / 4
+        overall = min(context.past_local_best / (context.ledger.answered + n_instances), 1.0)
+        seen = self.prover.ledger.answered + n_instances
+        return min((self._reached + weight * overall) / (seen + weight), 1.0)
 
     def _price(self, k: int) -> tuple[float, float]:
         """What an instance costs in the later steps, and how many have been timed there."""
