@@ -13,7 +13,7 @@ from amortilp.search.branching import INFEASIBLE, SOLVED, UNDECIDED
 from amortilp.search.cases import CASES, WORK_A_SECOND
 from amortilp.solvers.outcome import margin_over, optimum
 
-_DEAR_SECONDS = 4e-4
+_DEAR_SECONDS = 3e-4
 """An answer that took this long costs several times what an entry for it does."""
 
 _LONG_SECONDS = 2.0
