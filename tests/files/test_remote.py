@@ -100,7 +100,7 @@ def test_a_listing_of_several_pages_is_whole_even_if_one_fails(s3):
     assert FOLDER.names() == [*names, "_hidden"]
 
 
-@pytest.mark.parametrize("store", ["s3://bucket{}", "memory://{}", "dir://{}::memory:///", "{}"])
+@pytest.mark.parametrize("store", ["s3://bucket{}", "memory://{}", "dir://{}::memory://root", "{}"])
 def test_wildcards_in_a_name_are_plain_characters(store, s3, tmp_path):
     folder = Location.of(store.format(f"{tmp_path}/in[0]*?"))
     for name in ODD_NAMES:
@@ -168,6 +168,11 @@ def test_hdfs_replaces_a_file_that_exists(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="ends a name at"):
             (root / "old?").remove()
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"old": "new"}
+
+
+def test_the_slashes_at_the_end_of_a_url_are_dropped_but_not_its_schemes():
+    given = ["s3://bucket/a//", "memory://", "memory:///"]
+    assert [Location.of(url).url for url in given] == ["s3://bucket/a", "memory://", "memory://"]
 
 
 def test_a_file_in_an_archive_has_its_neighbours(tmp_path):

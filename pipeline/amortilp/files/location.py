@@ -56,7 +56,7 @@ class Location:
                 "give it in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
             )
         if text.find("://") > 1:  # A scheme of one letter is a drive.
-            return cls(text if text.endswith("://") else text.rstrip("/"))
+            return cls(re.sub(r"(://)/*$|/+$", r"\1", text))
         if (scheme := text.partition(":/")[0]) != text and scheme in OBJECT_STORES:
             raise InputError(redact(f"{text} lacks a slash: a URL starts with {scheme}://"))
         path = os.path.expanduser(text)  # noqa: PTH111
