@@ -35,11 +35,15 @@ def with_lazy_rows() -> Contenders:
     return contenders
 
 
-def with_pool(k: int) -> Contenders:
-    """HiGHS has no pool that is sure to hold the best, so it solves `k` times."""
+def with_pool(k: int, lazy: bool = False) -> Contenders:
+    """HiGHS has no pool that is sure to hold the best, so it solves `k` times.
+
+    With lazy rows and its default settings, Gurobi's pool can miss some of the best.
+    """
     contenders: dict[str, Any] = {"HiGHS, k solves": partial(_highs, k=k)}
     if find_spec("gurobipy"):
-        contenders["Gurobi, pool"] = partial(_gurobi_search, presolve=True, k=k)
+        if not lazy:
+            contenders["Gurobi, pool"] = partial(_gurobi_search, presolve=True, k=k)
         contenders["Gurobi, lean pool"] = partial(_gurobi_search, presolve=False, k=k)
     return contenders
 

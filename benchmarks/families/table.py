@@ -56,7 +56,7 @@ FAMILIES = (
     ),
     Family("tours", trees_and_tours.tours, 1000, general=with_lazy_rows()),
     Family("10 best chains", problems.chains, 1000, general=with_pool(10), k=10),
-    Family("10 best trees", trees_and_tours.trees, 1000, general=with_pool(10), k=10),
+    Family("10 best trees", trees_and_tours.trees, 1000, general=with_pool(10, lazy=True), k=10),
     Family(
         "10 best knapsacks",
         partial(problems.knapsacks, n_items=30, n_rows=3, fits=0.5),
