@@ -45,7 +45,7 @@ def test_no_claim_passes_for_a_solution_that_is_not_optimal():
     assert honest > 100 and 0 < np.mean(forged) < 0.5
 
 
-def test_every_bare_tree_is_proved_and_another_group_does_not_hide_the_heads():
+def test_every_bare_tree_is_proved_and_another_group_does_not_hide_the_heads(without_cases):
     builder, words = Builder(), range(1, 26)
     arcs = {(h, d): builder.variable(f"{h}>{d}") for h in (0, *words) for d in words}
     builder.tree(arcs, 0)
