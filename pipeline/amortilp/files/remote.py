@@ -71,7 +71,8 @@ class RemotePath:
         import fsspec
 
         fs, there = RemotePath(target)._ask(lambda fs, path: (fs, path))
-        if self._is_object or type(fs).mv is fsspec.AbstractFileSystem.mv:
+        wrapped = getattr(fs, "fs", fs)  # As in dir://folder::s3://bucket.
+        if self._is_object or type(wrapped).mv is fsspec.AbstractFileSystem.mv:
             self._ask(lambda fs, path: fs.cp_file(path, there))
             self.remove()
             return
