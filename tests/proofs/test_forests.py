@@ -4,6 +4,8 @@ import numpy as np
 
 from amortilp import Amortizer, Builder
 from amortilp.compiled import kernel
+from amortilp.engine.steps.arborescence import Arborescence
+from amortilp.engine.steps.solver import Solver
 from amortilp.model.structure import definition_of
 from amortilp.proofs.closed_form import closed_form_of
 from amortilp.proofs.forests import prices_prove
@@ -45,7 +47,8 @@ def test_no_claim_passes_for_a_solution_that_is_not_optimal():
     assert honest > 100 and 0 < np.mean(forged) < 0.5
 
 
-def test_every_bare_tree_is_proved_and_another_group_does_not_hide_the_heads(without_cases):
+def test_every_bare_tree_is_proved_and_another_group_does_not_hide_the_heads(monkeypatch):
+    monkeypatch.setattr("amortilp.engine.engine.STEPS", (Arborescence, Solver))
     builder, words = Builder(), range(1, 26)
     arcs = {(h, d): builder.variable(f"{h}>{d}") for h in (0, *words) for d in words}
     builder.tree(arcs, 0)
