@@ -47,7 +47,7 @@ def _doc(vocab: Vocab, rows: Sequence[Row], tables: Tables) -> Doc:
     first = rows[0]
     origin = first["start_char"] if first["start_char"] > _MOST_PADDING else 0
     words, spaces, opens = _tokens(rows, origin)
-    doc = Doc(vocab, words, spaces, sent_starts=opens)
+    doc = Doc(vocab, words, spaces, sent_starts=[*opens])
     flat: dict[str, list[Row]] = {table: [] for table in tables.schemas if table != SENTENCES}
     for table, values in (each for row in rows for each in tables.flat(row)):
         if table in flat:

@@ -18,9 +18,6 @@ from amortilp.compiled import kernel
 
 Keys: TypeAlias = NDArray[np.uint64]
 
-KEY_BITS = 48
-"""Two names share a key by chance about once in 10^14, and shorter keys make smaller models."""
-
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -60,7 +57,8 @@ class Strings:
         return np.isin(self.hashes, Strings.of(strings).hashes)
 
     def keys(self) -> Keys:
-        return (self.hashes * _BASE) >> np.uint64(64 - KEY_BITS)
+        """The hashes, mixed so that their first bits depend on every character."""
+        return self.hashes * _BASE
 
 
 Piece: TypeAlias = str | Strings | NDArray[Any]

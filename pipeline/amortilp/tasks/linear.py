@@ -8,36 +8,45 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from amortilp.arrays import Floats, Ints
+from amortilp.arrays import Floats, Ints, offsets_of
 from amortilp.compiled import kernel
-from amortilp.tasks.hashing import KEY_BITS, Features, Keys, Strings, bias
+from amortilp.tasks.hashing import Features, Keys, Strings, bias
 from amortilp.tasks.store import unpack
+
+KEY_BITS = 36
+"""A trained model keeps this many of a key's first bits, since keys are much of its size.
+
+An unknown feature is then taken for one of half a million known ones once in 130,000 times.
+"""
 
 
 class Vocabulary:
     """The keys of the features that have weights, ascending. A key's place is its column."""
 
-    def __init__(self, keys: Keys) -> None:
-        self.keys, bits = keys, len(keys).bit_length()
+    def __init__(self, keys: Keys, bits: int = KEY_BITS) -> None:
+        self.keys, self._dropped = keys, np.uint64(64 - bits)
         # Keys are spread evenly, so their first bits say where to look.
-        self._shift = np.uint64(KEY_BITS - bits)
-        self._starts = (keys >> self._shift).searchsorted(np.arange(2**bits + 1, dtype=np.uint64))
+        first_bits = len(keys).bit_length() + 1
+        self._shift = np.uint64(bits - first_bits)
+        buckets = np.arange(2**first_bits + 1, dtype=np.uint64)
+        self._starts = (keys >> self._shift).searchsorted(buckets)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def columns(self, keys: Keys) -> Ints:
-        """−1 for a key that has none."""
+        """For whole keys; −1 for one that has none."""
         columns = np.full(len(keys), -1)
-        _look_up(self.keys, self._starts, self._shift, keys, columns)
+        _look_up(self.keys, self._starts, self._shift, keys >> self._dropped, columns)
         return columns
 
 
 def index_features(features: Features, min_count: int = 2) -> tuple[Vocabulary, csr_array]:
     """The vocabulary of the features that occur often enough, and a row for each choice."""
     keys, owners = map(np.concatenate, zip(*features.columns, strict=True))
-    distinct, counts = np.unique(keys, return_counts=True)
-    vocabulary = Vocabulary(np.union1d(distinct[counts >= min_count], bias()))
+    dropped = np.uint64(64 - KEY_BITS)
+    distinct, counts = np.unique(keys >> dropped, return_counts=True)
+    vocabulary = Vocabulary(np.union1d(distinct[counts >= min_count], bias() >> dropped))
     columns = vocabulary.columns(keys)
     known = columns >= 0
     ones = np.ones(known.sum(), np.float32)
@@ -68,23 +77,33 @@ class Classifier:
     def to_arrays(self, name: str) -> dict[str, Any]:
         """What a model folder stores, laid out so that it compresses well."""
         steps = np.diff(self.vocabulary.keys, prepend=np.uint64(0)).astype("<u8")
-        short = self.weights.astype(np.float16)
-        weights = short if (short == self.weights).all() else self.weights
+        rows = csr_array(self.weights)
+        short, small = rows.data.astype(np.float16), np.min_scalar_type(rows.shape[1])
         return {
             f"{name}.keys": np.asfortranarray(steps.view(np.uint8).reshape(-1, 8)),
-            f"{name}.weights": np.asfortranarray(weights),
+            f"{name}.counts": np.diff(rows.indptr).astype(small),
+            f"{name}.labels": rows.indices.astype(small),
+            f"{name}.weights": short if (short == rows.data).all() else rows.data,
         }
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Any], name: str, n_labels: int) -> "Classifier":
-        if f"{name}.features" in arrays:  # Format 1 spells the features out.
+        weights = arrays[f"{name}.weights"].astype(np.float32)
+        if f"{name}.features" in arrays:  # Format 1 spells the features out, and is dense.
             keys = Strings.of(unpack(arrays[f"{name}.features"])).keys()
+            order = keys.argsort()
+            vocabulary = Vocabulary(keys[order], 64)
+            fits = weights.shape == (len(keys), n_labels)
+            weights = weights[order] if fits else weights
         else:
-            keys = np.frombuffer(arrays[f"{name}.keys"].tobytes(), "<u8").cumsum()
-        weights, order = arrays[f"{name}.weights"], keys.argsort()
-        if weights.shape != (len(keys), n_labels) or not np.isfinite(weights).all():
+            vocabulary = Vocabulary(np.frombuffer(arrays[f"{name}.keys"].tobytes(), "<u8").cumsum())
+            stored = weights, arrays[f"{name}.labels"], offsets_of(arrays[f"{name}.counts"])
+            rows = csr_array(stored, (len(vocabulary), n_labels))
+            rows.check_format()
+            fits, weights = True, rows.toarray()
+        if not fits or not np.isfinite(weights).all():
             raise ValueError(f"the {name} weights do not fit the features and labels")
-        return cls(Vocabulary(keys[order]), np.ascontiguousarray(weights[order], np.float32))
+        return cls(vocabulary, np.ascontiguousarray(weights))
 
 
 @kernel

@@ -5,19 +5,21 @@ import pyarrow.parquet as pq
 
 from amortilp import Builder, Question, TextTask
 from amortilp.tasks import table
-from amortilp.text import excerpts
+from amortilp_jobs.annotate import plan
 from amortilp_jobs.output.parts import read_rows
 from annotating import annotate, blocks_of, run
 from texts import NEWS
 
 
 def test_the_task_in_the_docs_runs_on_two_workers(tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(excerpts, "EXCERPT_BYTES", 16 << 10)
+    monkeypatch.setattr(plan, "EXCERPT_BYTES", 2000)
     (source,) = blocks_of("your-own-task.md", "python")
     assert source.count("\n") < 60
-    code, text, out = tmp_path / "phrases.py", tmp_path / "a.conllu", tmp_path / "out"
+    code, text, out = tmp_path / "phrases.py", tmp_path / "text", tmp_path / "out"
     code.write_text(source)
-    text.write_text("\n\n".join([NEWS.read_text("utf-8")] * 50), "utf-8")
+    text.mkdir()
+    for number in range(4):
+        (text / f"{number}.conllu").write_bytes(NEWS.read_bytes())
 
     def run_it(workers=1):
         assert annotate(text, out, task=f"{code}:KeyPhrases", workers=workers) == 0
@@ -25,7 +27,7 @@ def test_the_task_in_the_docs_runs_on_two_workers(tmp_path, monkeypatch, capsys)
 
     assert run_it(workers=2)["workers"] == 2
     rows = list(read_rows(out))
-    assert len(rows) == 250 and [p["text"] for p in rows[0]["phrases"]] == ["Oswald", "Kennedy"]
+    assert len(rows) == 20 and [p["text"] for p in rows[0]["phrases"]] == ["Oswald", "Kennedy"]
     assert run_it()["parts_written"] == 0
     assert run("show", out) == 0
     assert "[Oswald key] killed [Kennedy key]." in capsys.readouterr().out
