@@ -27,6 +27,15 @@ def test_the_order_of_a_big_m_rows_terms_does_not_matter(terms, upper, best, sch
         assert engine.solve(Structure([weights], -INF, upper), [1, 1, 1]).objective == best
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_k_best_include_a_solution_that_only_a_rounded_sum_would_refuse(side):
+    engine = Amortizer()
+    for weights in permutations([0.7, 1e8, -1e8]):
+        structure = Structure([side * np.array(weights)], *sorted([side * 0.7, side * -INF]))
+        assert engine.solve(structure, [1, 1, 1], k=2).selected == [0, 1, 2]
+        assert engine.solve(structure, [-1, -1, -1], require=[0, 1, 2]).objective == -3
+
+
 def test_a_row_holds_just_when_its_exact_sum_is_within_the_tolerance():
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(3000):

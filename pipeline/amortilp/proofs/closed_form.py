@@ -84,8 +84,17 @@ def multipliers_prove(form: ClosedForm, scores: Floats, y: Flags) -> bool:
 
 
 @inner
+def satisfies_rows(form: ClosedForm, y: Flags) -> bool:
+    """Whether `y`, which respects the groups, satisfies the rows. Either answer is exact."""
+    return first_broken(form.rows, y) == NO_ROW if form.rounds_off else measure(form, y)
+
+
+@inner
 def measure(form: ClosedForm, y: Flags) -> bool:
-    """Record the coupling rows' activities under `y`, which respects the groups. Is it feasible?"""
+    """Record the coupling rows' activities under `y`, which respects the groups.
+
+    True shows that `y` is feasible. False may be due to rounding, so it proves nothing.
+    """
     activity, (starts, rows, coefficients) = form.duals[ACTIVITY], form.columns
     for row in range(len(activity)):
         activity[row] = 0.0

@@ -16,7 +16,7 @@ from amortilp.arrays import Flags, Floats, Ints
 from amortilp.compiled import inner, kernel
 from amortilp.model.cycles import closes_cycle
 from amortilp.model.forest import Forest
-from amortilp.proofs.closed_form import ClosedForm, measure
+from amortilp.proofs.closed_form import ClosedForm, satisfies_rows
 from amortilp.proofs.groups import Groups
 from amortilp.proofs.ordering import Keyed, bring_least, keyed, pop, push
 from amortilp.proofs.tolerance import MAX_SCORE
@@ -127,7 +127,7 @@ def _list(
     found, made, waiting, this = 0, 1, 0, 0
     while True:
         _toggle(room, this)
-        feasible = measure(form, y) and not closes_cycle(forest, y, room.leaders)
+        feasible = satisfies_rows(form, y) and not closes_cycle(forest, y, room.leaders)
         for variable in range(len(required) * feasible):
             feasible &= y[variable] or not required[variable]
         if feasible:
