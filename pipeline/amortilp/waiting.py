@@ -4,7 +4,7 @@ import atexit
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from threading import TIMEOUT_MAX, Thread
+from threading import TIMEOUT_MAX, Event, Thread
 from typing import TypeVar
 
 _STOPPING_SECONDS = 1.0
@@ -30,22 +30,23 @@ def wait_for(
         TimeoutError: It was asked to stop and did not. It is left to itself.
     """
     result: Future[Returned] = Future()
+    ended = Event()  # Once a `join` is interrupted, Python takes the thread to have ended.
 
     def run() -> None:
         try:
             result.set_result(work())
         except BaseException as error:
             result.set_exception(error)
+        ended.set()
 
-    thread = Thread(target=run, daemon=True)
-    thread.start()
+    Thread(target=run, daemon=True).start()
     try:
-        thread.join(None if seconds is None else min(seconds, TIMEOUT_MAX))
+        ended.wait(None if seconds is None else min(seconds, TIMEOUT_MAX))
     finally:
         if not result.done():
             stop()
-            thread.join(_STOPPING_SECONDS)
+            ended.wait(_STOPPING_SECONDS)
         if not result.done():
             # Native code that returns while Python shuts down aborts the process.
-            atexit.register(thread.join, _SECONDS_AT_EXIT)
+            atexit.register(ended.wait, _SECONDS_AT_EXIT)
     return result.result(0)

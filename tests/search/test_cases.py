@@ -1,11 +1,12 @@
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
 import pytest
 
-from amortilp import Amortizer, Structure
+from amortilp import Amortizer, Structure, waiting
 from amortilp.proofs.relaxation import relaxation_of
 from amortilp.search import branching, cases, simplex
 from amortilp.search.cases import CaseSearch
@@ -113,3 +114,17 @@ except KeyboardInterrupt:
 """
     process = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=300)
     assert process.stdout == b"optimal 0\n", process.stderr
+
+
+def test_a_search_that_does_not_stop_in_time_shares_nothing_with_the_next(monkeypatch):
+    problem, scores = problem_of(3, [(0, {0: 2, 1: 3, 2: 4}, 5)]), np.array([3.0, 4.0, 6.0])
+    search, released, stuck = search_for(problem), threading.Event(), []
+    with monkeypatch.context() as patch:
+        patch.setattr(waiting, "_STOPPING_SECONDS", 0.01)
+        patch.setattr(cases, "_UNWATCHED_WORK", 0)
+        patch.setattr(cases, "prove_each", lambda *given: (stuck.extend(given), released.wait()))
+        assert not search.best(scores, deadline=time.monotonic() + 0.05).proved
+    found = search.best(scores)
+    released.set()
+    assert (found.proved, found.solutions.tolist()) == (True, [[True, True, False]])
+    assert stuck[3].limits["stop"].all()

@@ -49,12 +49,8 @@ class CaseSearch:
 
     def __init__(self, equivalence_class: EquivalenceClass, allowed: Flags) -> None:
         self._class, self._allowed = equivalence_class, allowed
-        self._cases = cases_of(equivalence_class, allowed)
-        self._branching = branching_of(equivalence_class.n_vars)
         self._none_known = np.zeros((0, equivalence_class.n_vars), np.bool_)
-        self._use(pool_of(equivalence_class.rows, allowed, *spare_room(equivalence_class.forest)))
-        self._separation = separation_of(equivalence_class.forest, self._pool)
-        self._n_own_rows = int(self._pool.n_rows[0])
+        self._start_afresh()
         if equivalence_class.has_lazy_rows not in _compiled:
             _compiled.add(equivalence_class.has_lazy_rows)
             # Compile now, and not while an instance's time limit runs.
@@ -120,6 +116,13 @@ class CaseSearch:
             attempts.make()
         return Found(attempts.proved, attempts.held)
 
+    def _start_afresh(self) -> None:
+        own, allowed = self._class, self._allowed
+        self._cases, self._branching = cases_of(own, allowed), branching_of(own.n_vars)
+        self._use(pool_of(own.rows, allowed, *spare_room(own.forest)))
+        self._separation = separation_of(own.forest, self._pool)
+        self._n_own_rows = int(self._pool.n_rows[0])
+
     def _add_covers(self, attempts: "_Attempts") -> None:
         """Cut the LP's optimum off, round after round. Keep the cuts that bind at the end."""
         n_vars, n_own, bounds = self._class.n_vars, self._n_own_rows, [math.inf] * 3
@@ -181,9 +184,11 @@ class _Attempts:
         if most_work <= _UNWATCHED_WORK:
             prove_each(*arguments)
         else:
-            stop = limits["stop"].fill
-            wait_for(
-                lambda: prove_each(*arguments), lambda: stop(True), seconds_until(self._deadline)
-            )
+            stop, seconds = limits["stop"].fill, seconds_until(self._deadline)
+            try:
+                wait_for(lambda: prove_each(*arguments), lambda: stop(True), seconds)
+            except TimeoutError:
+                self._search._start_afresh()  # The thread keeps the old arrays until it stops.
+                return
         self.proved, self.work = bool(verdict[0] != UNDECIDED), self.work - int(work[0])
         self.held = self._cases.solutions[: self._cases.state[0].n_found].copy()
