@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from amortilp import Amortizer, AuditError, Structure
+from amortilp import Amortizer, AuditError, SolverError, Structure
+from amortilp.cache import index
 from amortilp.cache.entry import Entry
 from amortilp.cache.shared import open_cache
 from amortilp.cache.upkeep.verification import Checker
 from amortilp.engine.steps import cases
-from amortilp.solvers.backend import Run
+from amortilp.search.cases import CaseSearch, Found
+from amortilp.solvers.backend import INFEASIBLE_RUN, Run
 from amortilp.solvers.cbc import Cbc
 from amortilp.solvers.highs import Highs
 from oracle import INF, class_of, problem_of, random_problem, random_scores
@@ -145,3 +147,41 @@ def test_dear_proofs_are_published_with_true_margins_and_answer_the_next_run(
     assert any(entry.margin > 0 for _, entry in entries)
     assert reports[1]["by_source"]["cache"] > reports[0]["by_source"].get("cache", 0) + 10
     assert reports[1]["trusted"] == 0
+
+
+@pytest.mark.parametrize("claim", ["second best", "infeasible"])
+def test_the_last_proof_overrules_an_answer_that_nothing_confirmed(claim, monkeypatch):
+    real = CaseSearch.best
+
+    def only_at_length(self, scores, k, seconds, deadline, known, **options):
+        if seconds < 60:
+            return Found(False, np.array(known, bool).reshape(len(known), 4))
+        return real(self, scores, k, seconds, deadline, known, **options)
+
+    def fail(*arguments):
+        raise SolverError("it crashed")
+
+    mislead(monkeypatch, Cbc)
+    if claim == "infeasible":
+        monkeypatch.setattr(Cbc, "maximize", lambda *arguments: INFEASIBLE_RUN)
+    monkeypatch.setattr(Highs, "maximize", fail)
+    monkeypatch.setattr(CaseSearch, "best", only_at_length)
+    result, counts = solve(scheme="none")
+    assert (result.status, result.selected, counts) == ("optimal", BEST, (1, 0))
+
+
+def test_ctrl_c_while_an_entry_is_added_leaves_nothing_half_changed(monkeypatch):
+    engine, real = Amortizer(scheme="margin", solver="highs"), index._written
+    engine.solve(KNAPSACK.structure, SCORES)
+
+    def interrupted(array, start, items):
+        if array.ndim == 2:
+            raise KeyboardInterrupt
+        return real(array, start, items)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(index, "_written", interrupted)
+        engine.solve(KNAPSACK.structure, [-9, 1, 1, 90])
+    assert not engine._engine._engine._provers.of(class_of(KNAPSACK)).index
+    for scores in SCORES, np.array([-9.0, 1, 1, 90]):
+        KNAPSACK.check(scores, engine.solve(KNAPSACK.structure, scores))

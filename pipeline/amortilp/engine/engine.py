@@ -59,6 +59,29 @@ class Engine:
         self._context.options = replace(self._context.options, epsilon=epsilon)
 
     def answer(self, batch: Batch) -> Answers:
+        try:
+            return self._answer(batch)
+        except BaseException:
+            # Ctrl-C can leave a class's arrays half changed, or with a search that is still ending.
+            self._provers.clear()
+            raise
+
+    def take_counters(self) -> Counters:
+        """The counters since the last call."""
+        counters, self._context.counters = self._context.counters, Counters()
+        return counters
+
+    def close(self) -> None:
+        self._provers.clear()
+        self._context.cache.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _answer(self, batch: Batch) -> Answers:
         context = self._context
         context.start_batch()
         sheet = Worksheet(batch, context.options.forbid_below, self._labels)
@@ -85,21 +108,6 @@ class Engine:
         answers = sheet.finish(context.counters)
         context.lap("preparation")
         return answers
-
-    def take_counters(self) -> Counters:
-        """The counters since the last call."""
-        counters, self._context.counters = self._context.counters, Counters()
-        return counters
-
-    def close(self) -> None:
-        self._provers.clear()
-        self._context.cache.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def _by_class(self, groups: Groups) -> list[tuple[Prover, Ints]]:
         found: dict[Prover, list[Ints]] = {}
