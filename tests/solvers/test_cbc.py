@@ -8,6 +8,7 @@ import pytest
 
 from amortilp import Amortizer, SolverError, Structure
 from amortilp.solvers import cbc
+from amortilp.solvers.backend import Run
 from amortilp.solvers.cbc_program import find_cbc
 from oracle import Problem
 
@@ -91,3 +92,9 @@ def test_a_short_search_that_runs_out_of_nodes_is_followed_by_a_full_one(
     problem.check(scores, Amortizer(scheme="none").solve(problem.structure, scores))
     runs = (tmp_path / "runs").read_text().splitlines()
     assert ["maxNodes" in run for run in runs] == [True, False]
+
+
+def test_an_unfinished_runs_bound_is_still_known_to_come_from_cuts():
+    short, full = Run(False, np.ones(1, bool), 9.0), Run(False, None, 1.0, bold=True)
+    both = cbc._best_of_both(short, full, np.ones(1))
+    assert (both.bound, both.bold) == (1.0, True)

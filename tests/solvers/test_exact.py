@@ -187,3 +187,12 @@ def test_a_second_solve_that_times_out_gives_its_bound_and_not_its_incumbent(
     outcome, margin = solver.with_margin(SCORES, solver.solve(SCORES), solve=True)
     assert outcome.status == "optimal"
     assert -1e-8 < margin <= 0
+
+
+@pytest.mark.parametrize("answer", [(0, 1), (0, 3)])
+def test_a_solution_that_is_listed_already_or_lacks_a_requirement_is_not_believed(
+    answer, monkeypatch, without_cases
+):
+    script(monkeypatch, [None, claims(*answer)])
+    outcomes = solver_for(AT_MOST_TWO, "highs").rank(SCORES, 2, np.array([3]))
+    assert [np.flatnonzero(each.y).tolist() for each in outcomes] == [[0, 3], [1, 3]]

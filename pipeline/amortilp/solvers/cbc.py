@@ -156,7 +156,7 @@ def _best_of_both(first: Run, second: Run, objective: Floats) -> Run:
     """Of two unfinished runs, the better solution and the tighter bound."""
     found = [run.y for run in (first, second) if run.y is not None]
     best = max(found, key=lambda y: objective[y].sum(), default=None)
-    return Run(False, best, min(first.bound, second.bound))
+    return Run(False, best, min(first.bound, second.bound), first.bold or second.bold)
 
 
 def _describe_crash(process: subprocess.CompletedProcess[str]) -> str:

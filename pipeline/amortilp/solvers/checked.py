@@ -70,8 +70,9 @@ class CheckedSolver:
         if it selects a score that was raised, or if the scores were too spread out for it to count.
         """
         scores, ceiling = np.where(self._allowed, question.scores, -np.inf), question.ceiling
-        cuts = [Cut(NO_INTS, variable) for variable in question.required[:, None]]
-        cuts += [*map(self._cut_off, question.excluded), *self._lazy_rows.recent]
+        asked = [Cut(NO_INTS, variable) for variable in question.required[:, None]]
+        asked += map(self._cut_off, question.excluded)
+        cuts = [*asked, *self._lazy_rows.recent]
         floor = -_SCORE_RANGE * (scale_of(scores, ceiling) or _smallest_loss(scores))
         best, value, bold = None, -math.inf, False
         for _ in range(_MAX_RUNS):
@@ -79,7 +80,7 @@ class CheckedSolver:
                 run = self._run(scores, floor, cuts, question.deadline)
             except SolverError as error:
                 return Outcome("unsolved", best, value, ceiling, str(error), self.build)
-            repairs = [] if run.y is None else self._repairs(scores, run.y)
+            repairs = [] if run.y is None else self._repairs(scores, run.y, asked)
             if run.y is not None and not repairs and exact_value(scores, run.y) > value:
                 best, value = run.y, exact_value(scores, run.y)
             ceiling, bold = max(min(ceiling, run.bound), value), bold or run.bold
@@ -130,8 +131,10 @@ class CheckedSolver:
         filled[group_of[y[members]]] = True
         return Cut(np.flatnonzero(y), members[~filled[group_of]])
 
-    def _repairs(self, scores: Floats, y: Flags) -> list[Cut]:
-        """None if `y` is feasible. Otherwise cuts that exclude it and no feasible solution."""
+    def _repairs(self, scores: Floats, y: Flags, asked: list[Cut]) -> list[Cut]:
+        """None if `y` is feasible and as `asked`. Else cuts that exclude it and none that is."""
+        if ignored := [cut for cut in asked if y[cut.ones].all() and not y[cut.zeros].any()]:
+            return ignored
         rows = self._class.rows
         row = first_broken(rows, y)
         if row == NO_ROW:
