@@ -108,7 +108,7 @@ def _living_rival(lease: Location) -> dict[str, Any] | None:
     for name in out.names():
         if name == lease.name or not _conflict(name, lease.name):
             continue
-        holder = _read(out / name)
+        holder = read_json(out / name)
         alive = holder is not None and _is_running_here(holder)
         if alive:
             return holder
@@ -122,7 +122,7 @@ def _living_rival(lease: Location) -> dict[str, Any] | None:
     while doubtful and time.monotonic() < deadline:
         time.sleep(RENEWAL_SECONDS / 5)
         for name, before in list(doubtful.items()):
-            if (holder := _read(out / name)) is None:
+            if (holder := read_json(out / name)) is None:
                 del doubtful[name]
             elif holder != before:
                 return holder
@@ -138,10 +138,6 @@ def _conflict(one: str, other: str) -> bool:
         return False
     (i, n), (j, m) = (map(int, match.group(2, 3)) for match in (first, second))
     return first[1] != second[1] or (i - j) % math.gcd(n, m) == 0
-
-
-def _read(lease: Location) -> dict[str, Any] | None:
-    return read_json(lease) if lease.exists() else None
 
 
 def _is_running_here(holder: dict[str, Any]) -> bool | None:

@@ -43,6 +43,10 @@ class LocalPath:
     def open(self) -> IO[bytes]:
         return self._path.open("rb")
 
+    def read(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
     def make_folder(self) -> None:
         self._path.mkdir(parents=True, exist_ok=True)
 

@@ -125,8 +125,7 @@ class Location:
         return self._path.open()
 
     def read(self) -> bytes:
-        with self.open() as file:
-            return file.read()
+        return self._path.read()
 
     def make_folder(self) -> None:
         self._path.make_folder()

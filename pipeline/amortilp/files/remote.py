@@ -59,6 +59,13 @@ class RemotePath:
         fs, file = self._ask(lambda fs, path: (fs, fs.open(path, "rb", block_size=4 << 20)))
         return io.BufferedReader(_Reader(self._url, fs, file))
 
+    def read(self) -> bytes:
+        """In one request. An opened object fails if another process replaces it meanwhile."""
+        if self._is_object:
+            return bytes(self._ask(lambda fs, path: fs.cat_file(path)))
+        with self.open() as file:
+            return file.read()
+
     def make_folder(self) -> None:
         if not self._is_object:
             self._ask(lambda fs, path: fs.makedirs(path, exist_ok=True))
