@@ -45,7 +45,7 @@ def added(
     few: Path, many: Path, tasks: list[str], checkout: Path | None
 ) -> tuple[float, float, dict]:
     """Seconds for each added document and each added word, and the report of the longer run."""
-    annotate(few, tasks, checkout)  # Compiles the kernels, if that is still to be done.
+    annotate(many, tasks, checkout)  # Compiles the kernels, if that is still to be done.
     (short, first), (long, report) = (annotate(text, tasks, checkout) for text in (few, many))
     documents, words = (report["counts"][n] - first["counts"][n] for n in ("documents", "words"))
     return (long - short) / documents, (long - short) / words, report

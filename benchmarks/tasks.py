@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from amortilp.cache.shared import open_cache
-from amortilp.engine.batch import OPTIMAL, SOLVER, Answers, Batch
+from amortilp.engine.batch import OPTIMAL, SOURCES, Answers, Batch
 from amortilp.engine.engine import Engine
 from amortilp.engine.options import Options
 from amortilp.tasks.evaluation import Comparison
@@ -38,7 +38,7 @@ class ComparingEngine(Engine):
         if difference > 1e-9:
             raise SystemExit(f"amortized and plain objectives differ by {difference}")
         self.instances += len(batch)
-        self.solved += int((amortized.source == SOLVER).sum())
+        self.solved += int((amortized.source == SOURCES.index("solver")).sum())
         self.largest_difference = max(self.largest_difference, difference)
         return amortized
 
