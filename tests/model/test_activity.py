@@ -3,6 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
 from amortilp import Amortizer, Structure
 from amortilp.model.activity import holds, widened
@@ -34,6 +35,14 @@ def test_the_k_best_include_a_solution_that_only_a_rounded_sum_would_refuse(side
         structure = Structure([side * np.array(weights)], *sorted([side * 0.7, side * -INF]))
         assert engine.solve(structure, [1, 1, 1], k=2).selected == [0, 1, 2]
         assert engine.solve(structure, [-1, -1, -1], require=[0, 1, 2]).objective == -3
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_a_repeated_variable_has_one_weight_in_structures_that_come_once_too(count):
+    matrix = csr_array(([0.7, 1e8, -1e8], [0, 0, 1], [0, 3]), shape=(1, 2))
+    structures = [Structure(matrix, -INF, 0.7) for _ in range(count)]
+    results = Amortizer().solve_batch(structures, np.ones((count, 2)))
+    assert [result.selected for result in results] == [[1]] * count
 
 
 def test_a_row_holds_just_when_its_exact_sum_is_within_the_tolerance():

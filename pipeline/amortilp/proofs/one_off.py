@@ -7,6 +7,7 @@ import numpy as np
 
 from amortilp.arrays import Flags, Floats, Ints, offsets_of
 from amortilp.compiled import inner
+from amortilp.model.activity import NO_ROW, sums_exactly
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.model.rows import Rows
 from amortilp.proofs.cases import Cases, cases_of
@@ -77,3 +78,19 @@ def turn_to(stack: Stack, structure: int, n: int, room: Cases, pool: Pool) -> Ca
         room.values,
         room.state,
     )
+
+
+@inner
+def repeats_round(rows: Rows, last_row: Ints) -> bool:
+    """Whether a row has a variable twice, and a class might round the sum of its weights.
+
+    Such rows may allow other solutions than their class does. `last_row` is a number a variable.
+    """
+    for variable in range(len(last_row)):
+        last_row[variable] = NO_ROW
+    for row in range(len(rows.lower)):
+        for variable in rows.indices[rows.indptr[row] : rows.indptr[row + 1]]:
+            if last_row[variable] == row:
+                return not sums_exactly(rows.coefficients)
+            last_row[variable] = row
+    return False

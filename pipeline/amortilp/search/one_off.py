@@ -8,7 +8,7 @@ from amortilp.arrays import Codes, Flags, Floats, Ints
 from amortilp.compiled import kernel
 from amortilp.model.rows import Rows
 from amortilp.proofs.cases import Cases
-from amortilp.proofs.one_off import Stack, stack_of, turn_to
+from amortilp.proofs.one_off import Stack, repeats_round, stack_of, turn_to
 from amortilp.proofs.pool import Pool
 from amortilp.search.basis import Basis, basis_of
 from amortilp.search.branching import prove_each
@@ -58,6 +58,8 @@ def _prove(
     for at in range(len(instances)):
         n_vars = offsets[instances[at] + 1] - offsets[instances[at]]
         cases = turn_to(stack, structures[at], n_vars, room, pool)
+        if repeats_round(cases.rows, cases.place):
+            continue
         branching = Branching(pseudocosts, recent, parents, y[:n_vars], limits, state)
         basis.state[0].n_rows = state[0].n_recent = 0
         for variable in range(n_vars):
