@@ -39,8 +39,10 @@ def published(cache, problem):
 @pytest.mark.parametrize("scheme", ["auto", "margin", "theorem1", "none"])
 @pytest.mark.parametrize("solver", ["cbc", "highs"])
 def test_no_answer_is_wrong_and_no_margin_too_large(
-    solver, scheme, decomposition, tmp_path, request
+    solver, scheme, decomposition, tmp_path, request, monkeypatch
 ):
+    monkeypatch.setattr(Ledger, "price", lambda self, step: None)
+    monkeypatch.setattr("amortilp.engine.steps.closed_form._ROUNDS", 10)
     if scheme == "auto" or decomposition == "whole":
         request.getfixturevalue("without_cases")
     rng = np.random.default_rng(list(f"{solver} {scheme} {decomposition}".encode()))

@@ -47,6 +47,7 @@ def import_as_on_windows(name, globals=None, locals=None, fromlist=(), level=0):
 
 
 builtins.__import__ = import_as_on_windows
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)  # A shell has its background jobs ignore it.
 
 if __name__ == "__main__":
     from amortilp_jobs import cli

@@ -33,7 +33,10 @@ class QuickCases(Step):
                 _offer_entry(self, *sheet.view(instance), cost / WORK_A_SECOND)
         if verdicts.max() == INFEASIBLE:
             sheet.mark_infeasible(instances[verdicts == INFEASIBLE])
-        return instances[verdicts == UNDECIDED]
+        left = verdicts == UNDECIDED
+        for instance, cost in zip(instances[left].tolist(), work[left].tolist(), strict=True):
+            sheet.spent[instance] += cost / WORK_A_SECOND
+        return instances[left]
 
 
 class LongCases(SingleStep):
