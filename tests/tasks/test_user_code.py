@@ -12,6 +12,7 @@ from amortilp.tasks.user_code import UserCode
 def _as_a_user_runs_python(monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)  # Another test may have imported one.
 
 
 def save(path, text):
