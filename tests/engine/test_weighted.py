@@ -11,8 +11,8 @@ from amortilp.cache.entry import Entry
 from amortilp.cache.shared import open_cache
 from amortilp.cache.upkeep.verification import Checker
 from amortilp.engine.steps import cases
-from amortilp.search.cases import CaseSearch, Found
-from amortilp.solvers.backend import INFEASIBLE_RUN, Run
+from amortilp.search.cases import Best, CaseSearch
+from amortilp.solvers.backend import NO_SOLUTION, Claim
 from amortilp.solvers.cbc import Cbc
 from amortilp.solvers.highs import Highs
 from oracle import INF, class_of, problem_of, random_problem, random_scores
@@ -53,7 +53,7 @@ def mislead(monkeypatch, backend, *, in_every_setting=True):
     def maximize(self, objective, *rest):
         if self._cautious and not in_every_setting:
             return real(self, objective, *rest)
-        return Run(True, y, objective @ y)
+        return Claim(True, y, objective @ y)
 
     monkeypatch.setattr(backend, "maximize", maximize)
 
@@ -155,7 +155,7 @@ def test_the_last_proof_overrules_an_answer_that_nothing_confirmed(claim, monkey
 
     def only_at_length(self, scores, k, seconds, deadline, known, **options):
         if seconds < 60:
-            return Found(False, np.array(known, bool).reshape(len(known), 4))
+            return Best(False, np.array(known, bool).reshape(len(known), 4))
         return real(self, scores, k, seconds, deadline, known, **options)
 
     def fail(*arguments):
@@ -163,7 +163,7 @@ def test_the_last_proof_overrules_an_answer_that_nothing_confirmed(claim, monkey
 
     mislead(monkeypatch, Cbc)
     if claim == "infeasible":
-        monkeypatch.setattr(Cbc, "maximize", lambda *arguments: INFEASIBLE_RUN)
+        monkeypatch.setattr(Cbc, "maximize", lambda *arguments: NO_SOLUTION)
     monkeypatch.setattr(Highs, "maximize", fail)
     monkeypatch.setattr(CaseSearch, "best", only_at_length)
     result, counts = solve(scheme="none")

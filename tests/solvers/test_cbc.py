@@ -8,7 +8,7 @@ import pytest
 
 from amortilp import Amortizer, SolverError, Structure
 from amortilp.solvers import cbc
-from amortilp.solvers.backend import Run
+from amortilp.solvers.backend import Claim
 from amortilp.solvers.cbc_program import find_cbc
 from oracle import Problem
 
@@ -95,6 +95,6 @@ def test_a_short_search_that_runs_out_of_nodes_is_followed_by_a_full_one(
 
 
 def test_an_unfinished_runs_bound_is_still_known_to_come_from_cuts():
-    short, full = Run(False, np.ones(1, bool), 9.0), Run(False, None, 1.0, bold=True)
+    short, full = Claim(False, np.ones(1, bool), 9.0), Claim(False, None, 1.0, bold=True)
     both = cbc._best_of_both(short, full, np.ones(1))
     assert (both.bound, both.bold) == (1.0, True)

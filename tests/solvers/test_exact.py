@@ -5,7 +5,7 @@ import pytest
 
 from amortilp import Amortizer, Structure
 from amortilp.model.structure import definition_of
-from amortilp.solvers.backend import Run
+from amortilp.solvers.backend import Claim
 from amortilp.solvers.exact import ExactSolver
 from amortilp.solvers.highs import Highs
 from amortilp.solvers.outcome import margin_over
@@ -162,7 +162,7 @@ SCORES = np.array([4.0, 3.0, 2.0, 1.0])
 
 def claims(*selected, finished=True):
     y = np.isin(np.arange(4), selected)
-    return lambda objective: Run(finished, y, objective @ y if finished else objective.sum())
+    return lambda objective: Claim(finished, y, objective @ y if finished else objective.sum())
 
 
 def test_an_infeasible_answer_from_a_solver_is_not_believed(monkeypatch):

@@ -6,7 +6,7 @@ import numpy as np
 
 from amortilp import Amortizer, Structure
 from amortilp.model.activity import holds
-from amortilp.solvers.backend import Run
+from amortilp.solvers.backend import Claim
 from amortilp.solvers.table import SOLVERS, Listed
 
 
@@ -20,7 +20,7 @@ class Toy:
 
     def maximize(self, objective, masked, cuts, seconds):
         y = max(self.points, key=objective.__matmul__)
-        return Run(True, y, objective @ y)
+        return Claim(True, y, objective @ y)
 
 
 def test_a_new_solver_is_one_entry_in_the_table(monkeypatch):

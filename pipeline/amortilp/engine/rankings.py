@@ -9,7 +9,7 @@ from amortilp.compiled import kernel
 from amortilp.engine.batch import Alternatives
 
 
-class Found(NamedTuple):
+class Ranked(NamedTuple):
     """`counts[i]` solutions of each instance, in turn.
 
     Solution `s` is `selected[ends[s]:ends[s + 1]]`.
@@ -22,7 +22,7 @@ class Found(NamedTuple):
 
 
 class Gathering:
-    """Makes a `Found` an instance at a time."""
+    """Makes a `Ranked` an instance at a time."""
 
     def __init__(self) -> None:
         self._instances: list[int] = []
@@ -39,11 +39,11 @@ class Gathering:
         self._total += len(solutions)
         return self
 
-    def finish(self) -> Found:
+    def finish(self) -> Ranked:
         solution, selected = np.divmod(np.concatenate(self._places), max(self._n_vars, 1))
         ends = offsets_of(np.bincount(solution, minlength=self._total))
         instances, counts = np.array(self._instances, np.int64), np.array(self._counts, np.int64)
-        return Found(instances, counts, ends, selected)
+        return Ranked(instances, counts, ends, selected)
 
 
 class Rankings:
@@ -58,7 +58,7 @@ class Rankings:
         self._lengths: list[Ints] = [np.zeros(0, np.int64)]
         self._selected: list[Ints] = [np.zeros(0, np.int64)]
 
-    def add(self, found: Found, scores: Floats, chosen: Flags) -> None:
+    def add(self, found: Ranked, scores: Floats, chosen: Flags) -> None:
         """Put each instance's best solution in `chosen`, and keep the others."""
         counts = np.maximum(found.counts - 1, 0)
         starts = offsets_of(counts)
@@ -87,7 +87,7 @@ class Rankings:
 
 @kernel
 def _rank(
-    found: Found, offsets: Ints, scores: Floats, chosen: Flags, values: Floats, order: Ints
+    found: Ranked, offsets: Ints, scores: Floats, chosen: Flags, values: Floats, order: Ints
 ) -> None:
     """Value each solution, choose each instance's best, and list the others in `order`."""
     solution = listed = 0

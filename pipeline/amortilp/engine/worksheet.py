@@ -20,7 +20,7 @@ from amortilp.engine.batch import (
     Batch,
 )
 from amortilp.engine.counters import Counters
-from amortilp.engine.rankings import Found, Rankings
+from amortilp.engine.rankings import Ranked, Rankings
 from amortilp.model.definition import Definition
 from amortilp.model.structure import definition_of
 from amortilp.proofs.requirements import meet
@@ -99,7 +99,7 @@ class Worksheet:
         self.trusted[reopened] = False
         return reopened
 
-    def record(self, found: Found) -> None:
+    def record(self, found: Ranked) -> None:
         """Answer instances with their `k` best solutions, or with all that they have."""
         self.mark_infeasible(found.instances[found.counts == 0])
         self._rankings.add(found, self.scores, self.chosen)

@@ -10,7 +10,7 @@ from amortilp.lending import lend
 from amortilp.model.activity import NO_ROW, first_broken, sums_exactly
 from amortilp.model.canonical import EquivalenceClass
 from amortilp.model.rows import Rows
-from amortilp.proofs.columns import Columns, columns_of
+from amortilp.proofs.columns import Transpose, columns_of
 from amortilp.proofs.groups import Groups, choose_best, value_of
 from amortilp.proofs.multipliers import ACTIVITY, adjust_scores, duality_gap
 from amortilp.proofs.relaxation import Relaxation
@@ -28,7 +28,7 @@ class ClosedForm(NamedTuple):
 
     groups: Groups
     coupling: Rows
-    columns: Columns
+    columns: Transpose
     rows: Rows
     rounds_off: bool
     adjusted: Floats

@@ -9,7 +9,7 @@ from amortilp.compiled import kernel
 from amortilp.model.rows import Rows
 
 
-class Columns(NamedTuple):
+class Transpose(NamedTuple):
     """Variable `j` has the terms from `starts[j]` up to `starts[j + 1]`, in the order of rows."""
 
     starts: Ints
@@ -17,9 +17,9 @@ class Columns(NamedTuple):
     coefficients: Floats
 
 
-def columns_of(n_vars: int, rows: Rows) -> Columns:
+def columns_of(n_vars: int, rows: Rows) -> Transpose:
     n_terms = len(rows.indices)
-    columns = Columns(
+    columns = Transpose(
         np.empty(n_vars + 2, np.int64), np.empty(n_terms, np.int64), np.empty(n_terms)
     )
     fill_columns(rows, rows.n_rows, columns)
@@ -27,7 +27,7 @@ def columns_of(n_vars: int, rows: Rows) -> Columns:
 
 
 @kernel
-def fill_columns(rows: Rows, n_rows: int, columns: Columns) -> None:
+def fill_columns(rows: Rows, n_rows: int, columns: Transpose) -> None:
     """A counting sort. Each start is held one place on, and advances as its column fills."""
     starts = columns.starts
     for place in range(len(starts)):

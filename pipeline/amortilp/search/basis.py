@@ -12,7 +12,7 @@ import numpy as np
 from amortilp.arrays import Floats, Ints, record_of
 from amortilp.compiled import inner, unsigned
 from amortilp.proofs.cases import Cases
-from amortilp.proofs.columns import Columns, fill_columns
+from amortilp.proofs.columns import Transpose, fill_columns
 from amortilp.proofs.pool import Pool
 
 NOWHERE = -1
@@ -43,7 +43,7 @@ class Basis(NamedTuple):
         inverse: A line for each basic variable and a column for each active row.
     """
 
-    columns: Columns
+    columns: Transpose
     value: Floats
     low: Floats
     high: Floats
@@ -68,7 +68,7 @@ def basis_of(n_vars: int, pool: Pool, most_active: int) -> Basis:
     n_rows, n_terms = len(pool.sizes), len(pool.rows.indices)
     n, size, empty = n_vars + n_rows, most_active + 1, np.empty
     return Basis(
-        columns=Columns(empty(n_vars + 2, int), empty(n_terms, int), empty(n_terms)),
+        columns=Transpose(empty(n_vars + 2, int), empty(n_terms, int), empty(n_terms)),
         value=empty(n),
         low=empty(n),
         high=empty(n),

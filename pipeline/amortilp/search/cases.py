@@ -37,7 +37,7 @@ _compiled: set[bool] = set()
 """The search is compiled apart for classes with lazy rows and without."""
 
 
-class Found(NamedTuple):
+class Best(NamedTuple):
     """Feasible solutions, best first. If `proved`, they are the best, or all that there are."""
 
     proved: bool
@@ -96,14 +96,14 @@ class CaseSearch:
         *,
         required: Ints = NO_INTS,
         aim: bool = True,
-    ) -> Found:
+    ) -> Best:
         """The `k` best solutions, with about `seconds` of work, starting from `known` ones.
 
         A search that is not quick starts again with cuts. To `aim` just under the bound is of no
         use if the best solution is known already.
         """
         if self._class.n_vars > MAX_VARIABLES:
-            return Found(False, np.array(known, np.bool_).reshape(len(known), len(scores)))
+            return Best(False, np.array(known, np.bool_).reshape(len(known), len(scores)))
         plain = k == 1 and not len(required)
         cases = self._cases if plain else cases_of(self._class, self._allowed, k)
         cases.required[required] = True
@@ -114,7 +114,7 @@ class CaseSearch:
             self._add_covers(attempts)
         if attempts.should_go_on:
             attempts.make()
-        return Found(attempts.proved, attempts.held)
+        return Best(attempts.proved, attempts.held)
 
     def _start_afresh(self) -> None:
         own, allowed = self._class, self._allowed

@@ -29,7 +29,7 @@ class Cut:
 
 
 @dataclass(frozen=True)
-class Run:
+class Claim:
     """A solver's word: its best solution, if any, and a value that no solution exceeds.
 
     A finished one with no solution says that there is none. A `bold` one used cuts or presolving,
@@ -42,7 +42,7 @@ class Run:
     bold: bool = False
 
 
-INFEASIBLE_RUN = Run(finished=True, bound=-np.inf)
+NO_SOLUTION = Claim(finished=True, bound=-np.inf)
 
 
 class Backend(Protocol):
@@ -57,7 +57,7 @@ class Backend(Protocol):
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
-    ) -> Run:
+    ) -> Claim:
         """Solve with the `masked` variables at 0. Raises SolverError if the solver fails."""
         ...
 

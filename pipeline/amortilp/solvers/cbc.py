@@ -19,7 +19,7 @@ import numpy as np
 from amortilp.arrays import Flags, Floats, Ints
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
+from amortilp.solvers.backend import NO_SOLUTION, Claim, Cut, patience_for
 from amortilp.solvers.cbc_program import find_cbc
 from amortilp.waiting import deadline_in, seconds_until
 
@@ -54,10 +54,10 @@ class Cbc:
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
-    ) -> Run:
+    ) -> Claim:
         model, n_vars = self._model_text(objective, masked, cuts), len(objective)
         deadline = deadline_in(seconds)
-        short = Run(finished=False)
+        short = Claim(finished=False)
         with suppress(_Crash):
             short = self._run(model, n_vars, seconds, f"{_CAUTIOUS} {_SHORT_SEARCH}")
         if short.finished or seconds_until(deadline) == 0:
@@ -83,7 +83,7 @@ class Cbc:
             lines += [f"cut{number}:", f"{_sum_text(variables, signs)} <= {upper!r}"]
         return "\n".join([*lines, self._constraints])
 
-    def _run(self, model: str, n_vars: int, seconds: float | None, options: str) -> Run:
+    def _run(self, model: str, n_vars: int, seconds: float | None, options: str) -> Claim:
         limit = "" if seconds is None else f"-timeMode elapsed -sec {max(seconds, 1e-3):f}"
         arguments = f"model.lp {_NO_GAPS} {options} {limit} -solve -solution answer"
         wait = patience_for(seconds)
@@ -152,11 +152,11 @@ def _sum_text(variables: Ints, weights: Floats) -> str:
     return "\n".join(f"{'-' if w < 0 else '+'} {abs(w)!r} x{index}" for w, index in terms)
 
 
-def _best_of_both(first: Run, second: Run, objective: Floats) -> Run:
+def _best_of_both(first: Claim, second: Claim, objective: Floats) -> Claim:
     """Of two unfinished runs, the better solution and the tighter bound."""
     found = [run.y for run in (first, second) if run.y is not None]
     best = max(found, key=lambda y: objective[y].sum(), default=None)
-    return Run(False, best, min(first.bound, second.bound), first.bold or second.bold)
+    return Claim(False, best, min(first.bound, second.bound), first.bold or second.bold)
 
 
 def _describe_crash(process: subprocess.CompletedProcess[str]) -> str:
@@ -166,19 +166,19 @@ def _describe_crash(process: subprocess.CompletedProcess[str]) -> str:
     return f"CBC crashed with {how} and no answer" + (f": {last_words[:200]}" if last_words else "")
 
 
-def _read_run(answer: str, log: str, n_vars: int) -> Run:
+def _read_run(answer: str, log: str, n_vars: int) -> Claim:
     """Read CBC's solution file: a line of status, then a line a variable that is not 0."""
     status, _, values = answer.partition("\n")
     if status.startswith(("Infeasible", "Integer infeasible")):
-        return INFEASIBLE_RUN
+        return NO_SOLUTION
     y = np.zeros(n_vars, np.bool_)
     for index, value in re.findall(rf" x(\d+) +{_NUMBER}", values):
         y[int(index)] = float(value) > 0.5
     if optimum := re.match(rf"Optimal.* objective value +{_NUMBER}", status):
-        return Run(True, y, -float(optimum[1]))
+        return Claim(True, y, -float(optimum[1]))
     if not status.startswith("Stopped on"):
         raise _Crash(f"CBC gave an answer that cannot be read: {status[:200]!r}")
     bound = np.inf
     if printed := re.search(rf"Lower bound: *{_NUMBER}", log):
         bound = -float(printed[1]) + 1e-5 * abs(float(printed[1])) + 1e-3  # It prints few digits.
-    return Run(False, None if "no integer solution" in status else y, bound)
+    return Claim(False, None if "no integer solution" in status else y, bound)

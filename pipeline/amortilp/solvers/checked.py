@@ -13,10 +13,10 @@ from amortilp.model.canonical import EquivalenceClass
 from amortilp.proofs.relaxation import Relaxation
 from amortilp.proofs.tightening import tighten
 from amortilp.proofs.tolerance import MAX_SCORE, SOLVER_ERROR, scale_of
-from amortilp.solvers.backend import INFEASIBLE_RUN, Backend, Cut, Run
+from amortilp.solvers.backend import NO_SOLUTION, Backend, Claim, Cut
 from amortilp.solvers.conditioning import condition, with_interior
 from amortilp.solvers.lazy_rows import LazyRows
-from amortilp.solvers.outcome import Outcome, Question, exact_value, optimum
+from amortilp.solvers.outcome import Outcome, Query, exact_value, optimum
 from amortilp.solvers.table import SOLVERS
 from amortilp.waiting import seconds_until
 
@@ -63,21 +63,21 @@ class CheckedSolver:
     def build(self) -> str:
         return self._backend.build if self._backend else self._name
 
-    def maximize(self, question: Question) -> Outcome:
+    def maximize(self, query: Query) -> Outcome:
         """Run the solver until a checked solution meets a bound.
 
         One run is nearly always enough. Another follows if a run's solution is not quite feasible,
         if it selects a score that was raised, or if the scores were too spread out for it to count.
         """
-        scores, ceiling = np.where(self._allowed, question.scores, -np.inf), question.ceiling
-        asked = [Cut(NO_INTS, variable) for variable in question.required[:, None]]
-        asked += map(self._cut_off, question.excluded)
+        scores, ceiling = np.where(self._allowed, query.scores, -np.inf), query.ceiling
+        asked = [Cut(NO_INTS, variable) for variable in query.required[:, None]]
+        asked += map(self._cut_off, query.excluded)
         cuts = [*asked, *self._lazy_rows.recent]
         floor = -_SCORE_RANGE * (scale_of(scores, ceiling) or _smallest_loss(scores))
         best, value, bold = None, -math.inf, False
         for _ in range(_MAX_RUNS):
             try:
-                run = self._run(scores, floor, cuts, question.deadline)
+                run = self._run(scores, floor, cuts, query.deadline)
             except SolverError as error:
                 return Outcome("unsolved", best, value, ceiling, str(error), self.build)
             repairs = [] if run.y is None else self._repairs(scores, run.y, asked)
@@ -101,15 +101,15 @@ class CheckedSolver:
         error_text = f"{self.build} gave no answer that passes the checks in {_MAX_RUNS} runs"
         return Outcome("unsolved", best, value, ceiling, error_text, self.build)
 
-    def _run(self, scores: Floats, floor: float, cuts: list[Cut], deadline: float | None) -> Run:
+    def _run(self, scores: Floats, floor: float, cuts: list[Cut], deadline: float | None) -> Claim:
         """One run, with a bound that holds for `scores`, since raising some only raises it.
 
         Unraised, a mask such as −1e9 would leave the other scores below the solver's tolerances.
         """
         if self._model is None or any(len(cut.ones) + len(cut.zeros) == 0 for cut in cuts):
-            return INFEASIBLE_RUN
+            return NO_SOLUTION
         if len(scores) == 0:
-            return Run(True, np.zeros(0, np.bool_), 0.0)
+            return Claim(True, np.zeros(0, np.bool_), 0.0)
         if self._backend is None:
             backend = resolve_name(SOLVERS[self._name].backend)
             self._backend = backend(self._class.n_vars, self._model, self._cautious)

@@ -12,7 +12,7 @@ from amortilp.proofs.groups import best_rival, choose_best
 from amortilp.proofs.relaxation import Relaxation, relaxation_of
 from amortilp.proofs.tolerance import ROUNDING
 from amortilp.search.cases import CaseSearch
-from amortilp.solvers.outcome import Outcome, Question, exact_value, margin_over
+from amortilp.solvers.outcome import Outcome, Query, exact_value, margin_over
 from amortilp.solvers.panel import Panel
 from amortilp.waiting import deadline_in
 
@@ -44,16 +44,16 @@ class ExactSolver:
 
     def solve(self, scores: Floats, spent: float = 0.0) -> Outcome:
         """The optimum. `spent` seconds of the time limit have gone already."""
-        return self._panel.decide(self._question(scores, spent))
+        return self._panel.decide(self._query(scores, spent))
 
     def rank(self, scores: Floats, k: int, required: Ints, spent: float = 0.0) -> list[Outcome]:
         """The `k` best that select all of `required`. It stops after one that is not optimal."""
-        question, outcomes = replace(self._question(scores, spent), required=required), []
+        query, outcomes = replace(self._query(scores, spent), required=required), []
         for _ in range(k):
-            outcomes.append(outcome := self._panel.decide(question))
+            outcomes.append(outcome := self._panel.decide(query))
             if outcome.status != "optimal" or outcome.y is None:
                 break
-            question = replace(question, excluded=(*question.excluded, outcome.y))
+            query = replace(query, excluded=(*query.excluded, outcome.y))
         return outcomes
 
     def runner_up(self, scores: Floats, y: Flags, *, proof_first: bool = False) -> Outcome:
@@ -61,10 +61,10 @@ class ExactSolver:
         rival = self._free_runner_up(scores, y)
         if rival.status != "unsolved":
             return rival
-        question = Question(scores, rival.bound, deadline_in(self._time_limit), (y,))
-        if proof_first and (proof := self._panel.prove(question, None, 0.0)).proved:
+        query = Query(scores, rival.bound, deadline_in(self._time_limit), (y,))
+        if proof_first and (proof := self._panel.prove(query, None, 0.0)).proved:
             return proof
-        found = self._panel.decide(question)
+        found = self._panel.decide(query)
         # An unfinished solver's bound has had no check, so the groups' bound stands.
         return replace(found, bound=rival.bound) if found.status == "unsolved" else found
 
@@ -94,16 +94,16 @@ class ExactSolver:
         required: Ints = NO_INTS,
     ) -> Outcome:
         """The best solution that is found by methods which the text `besides` does not name."""
-        question = replace(self._question(scores), excluded=excluded, required=required)
-        return self._panel.challenge(question, besides)
+        query = replace(self._query(scores), excluded=excluded, required=required)
+        return self._panel.challenge(query, besides)
 
     def close(self) -> None:
         """Free the solvers' models. They are built again if needed."""
         self._panel.close()
 
-    def _question(self, scores: Floats, spent: float = 0.0) -> Question:
+    def _query(self, scores: Floats, spent: float = 0.0) -> Query:
         ceiling = choose_best(self._groups, scores, np.empty(len(scores), np.bool_))
-        return Question(scores, ceiling, deadline_in(self._time_limit and self._time_limit - spent))
+        return Query(scores, ceiling, deadline_in(self._time_limit and self._time_limit - spent))
 
     def _free_runner_up(self, scores: Floats, y: Flags) -> Outcome:
         """`y`'s best rival under the groups alone if that is feasible, and else only a bound."""

@@ -12,7 +12,7 @@ from highspy import HighsModelStatus
 from amortilp.arrays import Flags, Floats
 from amortilp.errors import SolverError
 from amortilp.model.rows import Rows
-from amortilp.solvers.backend import INFEASIBLE_RUN, Cut, Run, patience_for
+from amortilp.solvers.backend import NO_SOLUTION, Claim, Cut, patience_for
 from amortilp.waiting import wait_for
 
 _INTEGRAL = 1e-9
@@ -97,7 +97,7 @@ class Highs:
 
     def maximize(
         self, objective: Floats, masked: Flags, cuts: Sequence[Cut], seconds: float | None
-    ) -> Run:
+    ) -> Claim:
         limit = np.inf if seconds is None else seconds
         deadline = time.monotonic() + limit
         # An instance's LP clock runs on from one solve to the next; its MIP clock does not.
@@ -108,11 +108,11 @@ class Highs:
             run_briefly(lp, seconds)
             status, x, ceiling = lp.getModelStatus(), _values(lp), lp.getObjectiveValue()
         if status == HighsModelStatus.kInfeasible:
-            return INFEASIBLE_RUN
+            return NO_SOLUTION
         if status != HighsModelStatus.kOptimal:
             ceiling = np.inf
         elif x is not None and np.abs(x - np.rint(x)).max() <= _INTEGRAL:
-            return Run(True, x > 0.5, ceiling)
+            return Claim(True, x > 0.5, ceiling)
 
         limit = min(deadline - time.monotonic(), _SHORT_SEARCH_SECONDS)
         with self._kept_model(True) as mip, self._posed(mip, objective, masked, cuts, limit):
@@ -169,11 +169,11 @@ def _values(highs: highspy.Highs) -> Floats | None:
     return np.array(solution.col_value) if solution.value_valid else None
 
 
-def _read_search(mip: highspy.Highs, ceiling: float) -> Run:
+def _read_search(mip: highspy.Highs, ceiling: float) -> Claim:
     status, x = mip.getModelStatus(), _values(mip)
     if status == HighsModelStatus.kInfeasible:
-        return INFEASIBLE_RUN
+        return NO_SOLUTION
     if status not in (HighsModelStatus.kOptimal, HighsModelStatus.kTimeLimit):
         raise SolverError(f"HiGHS stopped with: {mip.modelStatusToString(status)}")
     bound = min(mip.getInfo().mip_dual_bound, ceiling)
-    return Run(status == HighsModelStatus.kOptimal, None if x is None else x > 0.5, bound)
+    return Claim(status == HighsModelStatus.kOptimal, None if x is None else x > 0.5, bound)

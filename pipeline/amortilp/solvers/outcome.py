@@ -9,7 +9,7 @@ from amortilp.proofs.tolerance import MAX_SCORE, ROUNDING, SOLVER_ERROR, scale_o
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     """Which solution is best, of those that select all of `required` and are not `excluded`?
 
     `ceiling` is a value that none of them exceeds.

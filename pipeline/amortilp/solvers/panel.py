@@ -14,7 +14,7 @@ from amortilp.model.canonical import EquivalenceClass
 from amortilp.proofs.relaxation import Relaxation
 from amortilp.search.cases import CASES, CaseSearch
 from amortilp.solvers.checked import TIMED_OUT, CheckedSolver
-from amortilp.solvers.outcome import Outcome, Question, exact_value, optimum
+from amortilp.solvers.outcome import Outcome, Query, exact_value, optimum
 from amortilp.solvers.table import SOLVERS
 from amortilp.waiting import seconds_until
 
@@ -25,7 +25,7 @@ _LAST_PROOF_SECONDS = 60.0
 
 
 class Panel:
-    """All the methods that can answer a question about one class. `runs` counts `solver`'s."""
+    """All the methods that can answer a query about one class. `runs` counts `solver`'s."""
 
     def __init__(
         self,
@@ -39,35 +39,35 @@ class Panel:
         self._names = sorted(SOLVERS, key=lambda name: name != solver)
         self._solvers: dict[tuple[str, bool], CheckedSolver] = {}
 
-    def decide(self, question: Question) -> Outcome:
+    def decide(self, query: Query) -> Outcome:
         """Ask the chosen solver, and then check its claim."""
         solver = self._solver(self._names[0])
         runs_before, began = solver.runs, time.monotonic()
-        first = solver.maximize(question)
+        first = solver.maximize(query)
         self.runs += solver.runs - runs_before
         if first.status == "unsolved":
             return first
         doubtful = self._class.is_weighted or first.bold or first.y is None
         seconds = (time.monotonic() - began) * (1.0 if doubtful else 0.25)
-        if (left := seconds_until(question.deadline)) is not None:
+        if (left := seconds_until(query.deadline)) is not None:
             seconds = min(seconds, left / 4)
-        proof = self.prove(question, first, seconds)
+        proof = self.prove(query, first, seconds)
         if proof.proved:
             return proof
         if not doubtful and proof.value <= first.bound:
             return first
-        return self._seek_agreement(question, first, proof)
+        return self._seek_agreement(query, first, proof)
 
-    def prove(self, question: Question, start: Outcome | None, seconds: float) -> Outcome:
+    def prove(self, query: Query, start: Outcome | None, seconds: float) -> Outcome:
         """Search for a proof by cases, from a solver's outcome. Failing that, the best found."""
-        scores, excluded, hint = question.scores, question.excluded, start.y if start else None
+        scores, excluded, hint = query.scores, query.excluded, start.y if start else None
         found = self._search.best(
             scores,
             len(excluded) + 1,
             max(seconds, _LEAST_PROOF_SECONDS),
-            question.deadline,
+            query.deadline,
             known=excluded if hint is None else (*excluded, hint),
-            required=question.required,
+            required=query.required,
             aim=hint is None,
         )
         new = (y for y in found.solutions if all((y != other).any() for other in excluded))
@@ -78,17 +78,17 @@ class Panel:
             outcome = replace(outcome, y=hint, value=start.value, bound=bound, finder=start.finder)
         if found.proved:
             return outcome
-        return replace(outcome, status="unsolved", bound=question.ceiling, error=TIMED_OUT)
+        return replace(outcome, status="unsolved", bound=query.ceiling, error=TIMED_OUT)
 
-    def challenge(self, question: Question, besides: str) -> Outcome:
+    def challenge(self, query: Query, besides: str) -> Outcome:
         """The best that is found by the methods which the text `besides` does not name."""
         solvers = [self._solver(name) for name in self._names if name not in besides.lower()]
-        found = [solver.maximize(question) for solver in solvers[:1]]
+        found = [solver.maximize(query) for solver in solvers[:1]]
         if CASES not in besides:
-            found.append(self.prove(question, None, _CHALLENGE_SECONDS))
+            found.append(self.prove(query, None, _CHALLENGE_SECONDS))
             if not found[-1].proved:
                 others = solvers[1:] if solvers else [self._solver(self._names[0], cautious=True)]
-                found += [solver.maximize(question) for solver in others]
+                found += [solver.maximize(query) for solver in others]
         best = max(found, key=lambda outcome: outcome.value)
         finished = [outcome.status for outcome in found if outcome.status != "unsolved"]
         return replace(best, status=finished[0]) if finished else best
@@ -96,15 +96,15 @@ class Panel:
     def close(self) -> None:
         self._solvers.clear()
 
-    def _seek_agreement(self, question: Question, first: Outcome, best: Outcome) -> Outcome:
+    def _seek_agreement(self, query: Query, first: Outcome, best: Outcome) -> Outcome:
         """Ask the other solver, then each in its cautious setting, until two claim the best."""
         claims, errors = {self._names[0]: first}, []
         turns = [(name, False) for name in self._names[1:]] + [(name, True) for name in self._names]
         for name, cautious in turns:
             agrees = name in claims and claims[name].bound >= best.value
-            if agrees or seconds_until(question.deadline) == 0:
+            if agrees or seconds_until(query.deadline) == 0:
                 continue
-            claim = _second_opinion(self._solver(name, cautious), question)
+            claim = _second_opinion(self._solver(name, cautious), query)
             best = claim if claim.value > best.value else best
             if claim.status != "unsolved":
                 claims[name] = claim
@@ -113,7 +113,7 @@ class Panel:
             agreed = [each for each in claims.values() if each.bound >= best.value]
             if len(agreed) > 1:
                 return replace(agreed[0], seconder=agreed[1].finder)
-        proof = self.prove(question, best, math.inf if question.deadline else _LAST_PROOF_SECONDS)
+        proof = self.prove(query, best, math.inf if query.deadline else _LAST_PROOF_SECONDS)
         reason = errors[0] if errors else "the solvers disagree" if len(claims) > 1 else TIMED_OUT
         error = f"{first.finder}'s answer could not be confirmed: {reason}"
         return proof if proof.proved else replace(proof, error=error)
@@ -130,13 +130,13 @@ class Panel:
         return self._solvers[name, cautious]
 
 
-def _second_opinion(solver: CheckedSolver, question: Question) -> Outcome:
+def _second_opinion(solver: CheckedSolver, query: Query) -> Outcome:
     """With no objective a search takes another path, and has found what was called infeasible."""
-    claim = solver.maximize(question)
+    claim = solver.maximize(query)
     if claim.status != "infeasible":
         return claim
-    flat = np.where(question.scores > -np.inf, 0.0, question.scores)
-    witness = solver.maximize(replace(question, scores=flat, ceiling=0.0))
+    flat = np.where(query.scores > -np.inf, 0.0, query.scores)
+    witness = solver.maximize(replace(query, scores=flat, ceiling=0.0))
     if witness.y is None:
         return witness
-    return Outcome("unsolved", witness.y, exact_value(question.scores, witness.y))
+    return Outcome("unsolved", witness.y, exact_value(query.scores, witness.y))

@@ -10,7 +10,7 @@ from amortilp.model.canonical import EquivalenceClass
 from amortilp.proofs import cases as proof
 from amortilp.proofs.pool import pool_of
 from amortilp.proofs.tolerance import scale_of
-from amortilp.search.cases import Found
+from amortilp.search.cases import Best
 from amortilp.solvers.highs import load_model, run_briefly
 from amortilp.waiting import seconds_until
 
@@ -29,7 +29,7 @@ class WarmLpSearch:
         self._columns = np.arange(self._n_vars, dtype=np.int32)
         self._lp = load_model(self._n_vars, self._pool.rows, integer=False)
 
-    def best(self, scores: Floats, deadline: float | None) -> Found:
+    def best(self, scores: Floats, deadline: float | None) -> Best:
         cases = self._cases
         _begin(cases, scores)
         # HiGHS's tolerances are absolute, so it gets large scores, and masks that are not huge.
@@ -44,7 +44,7 @@ class WarmLpSearch:
                     break
         except SolverError:
             self._lp = load_model(self._n_vars, self._pool.rows, integer=False)
-        return Found(bool(proof.is_proved(cases)), cases.solutions[: cases.state[0].n_found])
+        return Best(bool(proof.is_proved(cases)), cases.solutions[: cases.state[0].n_found])
 
     def _take_piece(self, unit: float, seconds: float | None) -> bool:
         """Close the present piece or split it. False if the LP allows neither."""

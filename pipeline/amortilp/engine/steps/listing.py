@@ -4,7 +4,7 @@ import numpy as np
 
 from amortilp.arrays import Ints
 from amortilp.engine.prover import Prover
-from amortilp.engine.rankings import Found
+from amortilp.engine.rankings import Ranked
 from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.proofs.listing import GAVE_UP, list_each, listing_for
@@ -48,7 +48,7 @@ class Listing(Step):
         given = instances, sheet.offsets, sheet.scores, sheet.required
         total = list_each(form, own.forest, room, k, *given, counts, ends, selected)
         listed = counts != GAVE_UP
-        sheet.record(Found(instances[listed], counts[listed], ends[: total + 1], selected))
+        sheet.record(Ranked(instances[listed], counts[listed], ends[: total + 1], selected))
         left = instances[~listed]
         self._listed += len(instances) - len(left)
         self._failed += len(left)
