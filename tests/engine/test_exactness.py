@@ -42,7 +42,8 @@ def test_no_answer_is_wrong_and_no_margin_too_large(
     solver, scheme, decomposition, tmp_path, request, monkeypatch
 ):
     monkeypatch.setattr(Ledger, "price", lambda self, step: None)
-    monkeypatch.setattr("amortilp.engine.steps.closed_form._ROUNDS", 10)
+    if decomposition == "part":  # Or the closed form and the parts leave the solver nothing.
+        monkeypatch.setattr("amortilp.engine.steps.closed_form._ROUNDS", 0)
     if scheme == "auto" or decomposition == "whole":
         request.getfixturevalue("without_cases")
     rng = np.random.default_rng(list(f"{solver} {scheme} {decomposition}".encode()))
