@@ -182,6 +182,10 @@ class Engine:
         for step in steps:
             if not (tried := len(instances)):
                 break
+            if step.optional and not prover.owns(step):
+                prover.own(step)  # Making it happens once, so that is no part of its price.
+                context.lap("preparation")
+                self._provers.weigh(prover)
             sheet.step[instances], began = self._codes[step], context.now
             left = prover.own(step).answer(sheet, instances)
             instances = sheet.reopen_unmet(instances, left) if len(sheet.required) else left

@@ -9,6 +9,9 @@ EXPLORATION = 0.03
 _ENOUGH = 8
 """A class goes by all classes until a step has seen this many of its own instances."""
 
+_MOSTLY_LOADING = 3e-3
+"""A step's first use that takes longer was paying for imports and compiling, which never recur."""
+
 _MEMORY = 512
 """An account is halved when it has seen this many instances, so that prices follow the scores."""
 
@@ -59,8 +62,9 @@ class Ledger:
         self.answered += answered
         overall.answered += answered
         if step not in overall._warm:
-            overall._warm.add(step)  # Its first use pays for imports and compiling, never again.
-            return
+            overall._warm.add(step)
+            if seconds > _MOSTLY_LOADING:
+                return
         for ledger, cost in (self, seconds), (overall, seconds / self._size):
             ledger.seconds += cost
             account = ledger._accounts.get((step, led))

@@ -1,6 +1,7 @@
 """Which steps a class's next instances take, and in what order."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ TRIAL_INSTANCES = 4
 _PROOF_PREMIUM = 4
 """A step may cost this many times what the solver does, since its answers are proved."""
 
+_EARLY_TRIALS, _QUICK_TRIAL = 5, 5e-3
 _LONGEST_TRIAL = 0.1
 """A trial that took longer than this was mostly compiling."""
 
@@ -64,6 +66,7 @@ class Planner:
             step: 10 * step.least_seconds / EXPLORATION if step.least_seconds < math.inf else 0.0
             for step in table
         }
+        self._trials: Counter[type[Step]] = Counter()
         self._common: dict[Steps, tuple[float, Plan]] = {}
 
     def first_steps(self, prover: Prover) -> tuple[Steps, int]:
@@ -101,8 +104,14 @@ class Planner:
         return _by_stage(prover.own(self._keep).later, order)
 
     def note_trial(self, step: type[Step], seconds: float) -> None:
-        """Put the step's next trial off until this one is a small share of the time."""
-        self._next_trial[step] = self._context.now + min(seconds, _LONGEST_TRIAL) / EXPLORATION
+        """Put the step's next trial off until this one is a small share of the time.
+
+        A few instances say little, so a step's first quick trials follow each other sooner.
+        """
+        self._trials[step] += 1
+        haste = min(self._trials[step] / _EARLY_TRIALS, 1) ** 2 if seconds < _QUICK_TRIAL else 1
+        pause = haste * min(seconds, _LONGEST_TRIAL) / EXPLORATION
+        self._next_trial[step] = self._context.now + pause
 
     def _keep(self, prover: Prover) -> _Kept:
         return _Kept([step for step in self._table if step.suits(prover)])

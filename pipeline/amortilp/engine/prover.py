@@ -83,6 +83,9 @@ class Prover:
             self._own[make] = make(self)
         return self._own[make]
 
+    def owns(self, make: Callable[["Prover"], object]) -> bool:
+        return make in self._own
+
     def solver(self) -> ExactSolver:
         """This class's solver. Only those used most recently keep their models."""
         solver, with_models = self.own(_solver_of), self.context.solvers_with_models

@@ -24,9 +24,13 @@ class QuickCases(Step):
     name, source, stage = CASES, "cases", Stage.SEARCH
     optional, least_seconds = True, 4e-6
 
+    def __init__(self, prover: Prover) -> None:
+        super().__init__(prover)
+        self._search = prover.search
+
     def answer(self, sheet: Worksheet, instances: Ints) -> Ints:
         seconds = _SHARE_OF_LIMIT * (self.context.options.time_limit or math.inf)
-        verdicts, work = self.prover.search.prove_each(instances, *sheet.arrays, seconds)
+        verdicts, work = self._search.prove_each(instances, *sheet.arrays, seconds)
         if work.max() > _DEAR_SECONDS * WORK_A_SECOND:
             dear = (verdicts == SOLVED) & (work > _DEAR_SECONDS * WORK_A_SECOND)
             for instance, cost in zip(instances[dear].tolist(), work[dear].tolist(), strict=True):
