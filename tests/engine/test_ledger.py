@@ -23,7 +23,7 @@ def test_a_steps_price_is_its_time_for_each_answer_with_its_failures():
 def test_the_hard_instances_that_a_step_gets_second_do_not_count_against_its_leading():
     _, ledger = ledgers()
     ledger.record("step", 50.0, 100, 100, led=False)
-    assert ledger.price("step") == pytest.approx(0.5, rel=0.01)
+    assert ledger.price("step") == pytest.approx(0.5 / 4, rel=0.01)
     ledger.record("step", 1.0, 100, 100, led=True)
     assert ledger.price("step") == pytest.approx(0.01, rel=0.01)
 

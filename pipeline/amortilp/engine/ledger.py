@@ -12,6 +12,9 @@ _ENOUGH = 8
 _MOSTLY_LOADING = 3e-3
 """A step's first use that takes longer was paying for imports and compiling, which never recur."""
 
+_HARDER = 4
+"""Until a step has led, the instances that it got are taken to be this much harder than most."""
+
 _MEMORY = 512
 """An account is halved when it has seen this many instances, so that prices follow the scores."""
 
@@ -84,7 +87,8 @@ class Ledger:
             if account is None or account.tried < _ENOUGH:
                 account, size = self._overall._accounts.get(key), self._size
             if account is not None:
-                return size * account.seconds / (account.answered + 0.25)
+                price = size * account.seconds / (account.answered + 0.25)
+                return price if key[1] else price / _HARDER
         return None
 
     def price_without(self, steps: Collection[str]) -> tuple[float, float]:

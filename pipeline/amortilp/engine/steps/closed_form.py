@@ -8,7 +8,9 @@ from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.search.subgradient import prove_each, search_of
 
-_ROUNDS = 200
+_ROUNDS, _FEWEST_ROUNDS = 200, 30
+_FULL_ROUNDS_UP_TO = 1000
+"""In a larger class a round costs more, and a failure would cost more than a proof by cases."""
 
 
 class ClosedFormDecomposition(Step):
@@ -17,7 +19,8 @@ class ClosedFormDecomposition(Step):
 
     def __init__(self, prover: Prover) -> None:
         super().__init__(prover)
-        self._search = prover.closed_form, search_of(prover.closed_form), _ROUNDS
+        rounds = min(max(_ROUNDS * _FULL_ROUNDS_UP_TO // prover.size, _FEWEST_ROUNDS), _ROUNDS)
+        self._search = prover.closed_form, search_of(prover.closed_form), rounds
 
     @classmethod
     def suits(cls, prover: Prover) -> bool:
