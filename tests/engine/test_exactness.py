@@ -46,6 +46,8 @@ def test_no_answer_is_wrong_and_no_margin_too_large(
         monkeypatch.setattr("amortilp.engine.steps.closed_form._ROUNDS", 0)
     if scheme == "auto" or decomposition == "whole":
         request.getfixturevalue("without_cases")
+    if scheme == "auto":  # On a slow machine diagrams would pay at once, and leave no entries.
+        request.getfixturevalue("without_diagrams")
     rng = np.random.default_rng(list(f"{solver} {scheme} {decomposition}".encode()))
     n_problems, n_instances = (30, 15) if solver == "highs" else (10, 5)
     problems = [random_problem(rng, rng.choice(["max", "min"])) for _ in range(n_problems)]
