@@ -13,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.extending import register_jitable
@@ -24,6 +26,8 @@ unsigned: Any = numba.uint64
 
 log = logging.getLogger(__name__)
 
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing, which spares it all reference counting."""
@@ -33,9 +37,10 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Make a function part of each kernel that calls it. Called from Python, it runs as Python.
 
-    It needs no entry point of its own, which is most of what a small kernel costs to compile.
+    It has no entry point and no machine code of its own, which makes it quick to compile.
     """
-    return register_jitable(_nrt=False, error_model="numpy")(function)
+    options = {"_nrt": False, "no_rewrites": True, "pipeline_class": _InnerCompiler}
+    return register_jitable(**_OPTIONS, **options)(function)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -44,11 +49,34 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
+    compiled: Any = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # If no folder is writable, each process compiles for itself.
         compiled._cache = _PackageCache(function)
     return cast(Function, compiled)
+
+
+class _InnerCompiler(Compiler):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _InnerLibrary(self.state.targetctx.codegen(), "inner")
+
+
+class _InnerLibrary(JITCodeLibrary):
+    """numba would optimise and assemble a function again for each level of callers above it.
+
+    Only the kernel at the top ever runs, so that is the only place where it is done.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # Callers get this copy, which keeps the code.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+        super()._finalize_final_module()
 
 
 class _PackageCache(FunctionCache):
