@@ -26,7 +26,7 @@ unsigned: Any = numba.uint64
 
 log = logging.getLogger(__name__)
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
