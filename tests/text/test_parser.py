@@ -67,10 +67,18 @@ def test_only_the_components_in_use_run(pipeline, parser, tmp_path):
 
 def test_the_vocabulary_does_not_grow_for_ever(pipeline, monkeypatch):
     parser = Parser(pipeline)
-    limit = len(parser._nlp.vocab.strings) + 100
-    monkeypatch.setattr(parser_module, "_MAX_STRINGS", limit)
+    loaded = len(parser._nlp.vocab.strings)
+    monkeypatch.setattr(parser_module, "_MAX_NEW_STRINGS", 100)
     parser.parse([" ".join(f"word{number}" for number in range(200))])
-    assert len(parser._nlp.vocab.strings) <= limit
+    assert len(parser._nlp.vocab.strings) == loaded
+
+
+def test_the_words_that_a_pipeline_ships_are_no_reason_to_load_it_again(pipeline, monkeypatch):
+    parser = Parser(pipeline)
+    first = parser._nlp
+    monkeypatch.setattr(parser_module, "_MAX_NEW_STRINGS", len(first.vocab.strings) // 2)
+    parser.parse(["Good news!"])
+    assert parser._nlp is first
 
 
 def test_a_pipeline_with_no_parser_is_refused(tmp_path):
@@ -133,7 +141,7 @@ def test_the_old_pipeline_is_freed_before_another_is_loaded(pipeline, monkeypatc
     parser = Parser(pipeline)
     old, load = weakref.ref(parser._nlp.get_pipe("attribute_ruler")), parser_module._load
     old().cycle, alive = old(), []
-    monkeypatch.setattr(parser_module, "_MAX_STRINGS", 0)
+    monkeypatch.setattr(parser_module, "_MAX_NEW_STRINGS", -1)
     monkeypatch.setattr(parser_module, "_load", lambda *given: alive.append(old()) or load(*given))
     parser.parse(["Good news!"])
     assert alive == [None]

@@ -23,8 +23,8 @@ DEFAULT_PIPELINE = "en_core_web_sm"
 _UNUSED = ["ner", "entity_ruler", "entity_linker", "spancat", "textcat", "textcat_multilabel"]
 # spaCy's memory grows with the words in a batch, and its speed soon stops doing so.
 _BATCH_WORDS = 4_000
-# spaCy keeps every word that it has seen, so a long run starts it afresh now and then.
-_MAX_STRINGS = 600_000
+# spaCy keeps every word that it has seen, at over a kilobyte each, so a long run starts it afresh.
+_MAX_NEW_STRINGS = 50_000
 # The tokenizer takes quadratic time over a long run of punctuation, so it gets runs in pieces.
 _CHUNK = re.compile(VISIBLE + "{1,200}")
 
@@ -86,9 +86,10 @@ class Parser:
         _multiply_with_numpy(self._nlp)
         if self._shorthand:
             _teach_shorthand(self._nlp.vocab)
+        self._strings_loaded = len(self._nlp.vocab.strings)
 
     def _forget_words(self) -> None:
-        if len(self._nlp.vocab.strings) > _MAX_STRINGS:
+        if len(self._nlp.vocab.strings) - self._strings_loaded > _MAX_NEW_STRINGS:
             del self._nlp, self._rules
             gc.collect()  # A pipeline is full of cycles, and would outlive several of its heirs.
             self._start()
