@@ -162,6 +162,21 @@ def test_remembered_rules_give_what_spacy_gives(pipeline, tmp_path, extra):
         assert found == [(token.lemma_, token.pos_) for token in nlp(text)]
 
 
+def test_the_lemmatizer_chooses_by_its_index_as_in_spacy(pipeline, tmp_path):
+    import spacy
+    from spacy.lookups import Lookups
+
+    nlp, lookups = spacy.load(pipeline, exclude=["ner", "attribute_ruler"]), Lookups()
+    nlp.add_pipe("attribute_ruler").add([[{"IS_SPACE": False}]], {"POS": "NOUN"})
+    lookups.add_table("lemma_rules", {"noun": [["s", ""], ["es", ""]]})
+    lookups.add_table("lemma_index", {"noun": ["box", "rose"]})
+    lookups.add_table("lemma_exc", {})
+    nlp.add_pipe("lemmatizer", config={"mode": "rule"}).initialize(lookups=lookups)
+    nlp.to_disk(tmp_path)
+    (located,) = Parser(str(tmp_path)).parse(["boxes roses"])
+    assert [lemma for _, sentence, _ in located for lemma in sentence.lemmas] == ["box", "rose"]
+
+
 def test_shorthand_is_parsed_as_the_full_word(pipeline):
     for shorthand in (True, False):
         parser = Parser(pipeline, shorthand=shorthand)

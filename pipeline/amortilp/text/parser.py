@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from amortilp.errors import InputError
 from amortilp.text.batching import batched
+from amortilp.text.networks import hasten
 from amortilp.text.newswire import ABBREVIATIONS
 from amortilp.text.paragraphs import VISIBLE, Piece, pieces_of
 from amortilp.text.sentence import Sentence
@@ -83,7 +84,7 @@ class Parser:
     def _start(self) -> None:
         self._nlp = _load(self._pipeline, self._syntax)
         self._rules = WordRules(self._nlp)
-        _multiply_with_numpy(self._nlp)
+        hasten(self._nlp)
         if self._shorthand:
             _teach_shorthand(self._nlp.vocab)
         self._strings_loaded = len(self._nlp.vocab.strings)
@@ -136,18 +137,6 @@ def _load(pipeline: str, syntax: bool) -> Any:
     if lacks := _lacking(nlp, syntax):
         raise InputError(f"the spaCy pipeline {pipeline} has no {lacks}: use {DEFAULT_PIPELINE}")
     return nlp
-
-
-def _multiply_with_numpy(nlp: Any) -> None:
-    """Its BLAS is faster than the one that spaCy brings."""
-    from thinc.api import Model, NumpyOps
-
-    ops = NumpyOps(use_blis=False)
-    for _, component in nlp.pipeline:
-        model = getattr(component, "model", None)
-        for layer in model.walk() if isinstance(model, Model) else ():
-            if type(layer.ops) is NumpyOps:
-                layer.ops = ops
 
 
 def _teach_shorthand(vocab: Any) -> None:

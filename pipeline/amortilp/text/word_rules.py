@@ -27,8 +27,13 @@ class WordRules:
         self._vocab, self._known = nlp.vocab, dict[_Key, Analysis]()
         self.names = _separable(nlp)
         self._rules = [nlp.get_pipe(name) for name in self.names]
-        self._in_context = Matcher(nlp.vocab)
-        self._in_context.add("", [each for each in _patterns(self._rules) if len(each) > 1])
+        phrases = [each for each in _patterns(self._rules) if len(each) > 1]
+        self._phrases, self._first_words = Matcher(nlp.vocab), Matcher(nlp.vocab)
+        self._phrases.add("", phrases)
+        self._first_words.add("", [each[:1] for each in phrases])
+        self._openers = set[_Key]()
+        for rule in self._rules:
+            _index_lemmas(rule)
 
     def analyses(self, docs: Sequence[Any]) -> list[list[Analysis]]:
         """What the rules would make of each word of each Doc."""
@@ -39,7 +44,7 @@ class WordRules:
         keys = [list(map(tuple, doc.to_array(_KEY).tolist())) for doc in docs]
         self._learn(list({key for own in keys for key in own}.difference(self._known)))
         return [
-            self._run(doc) if self._needs_context(doc) else list(map(self._known.__getitem__, own))
+            self._run(doc) if self._has_phrase(doc, own) else [self._known[key] for key in own]
             for doc, own in zip(docs, keys, strict=True)
         ]
 
@@ -51,14 +56,16 @@ class WordRules:
         doc = Doc(self._vocab, words, tags=tags)
         for token, dep in zip(doc, deps, strict=True):
             token.dep_ = dep
-        if self._needs_context(doc):  # Two of these words have met by chance.
+        self._openers.update(keys[i] for _, i, _ in self._first_words(doc, allow_missing=True))
+        if self._has_phrase(doc, keys):  # Two of these words have met by chance.
             self._learn(keys[: len(keys) // 2])
             self._learn(keys[len(keys) // 2 :])
         elif keys:
             self._known.update(zip(keys, self._run(doc), strict=True))
 
-    def _needs_context(self, doc: Any) -> bool:
-        return bool(self._in_context(doc, allow_missing=True))
+    def _has_phrase(self, doc: Any, keys: list[Any]) -> bool:
+        """Whether a rule about several words applies, such as that for *gon na*."""
+        return not self._openers.isdisjoint(keys) and bool(self._phrases(doc, allow_missing=True))
 
     def _run(self, doc: Any) -> list[Analysis]:
         for rule in self._rules:
@@ -68,6 +75,13 @@ class WordRules:
 
 def analyses_of(tokens: Iterable[Any]) -> list[Analysis]:
     return [(token.lemma_, token.pos_, token.tag_, token.dep_) for token in tokens]
+
+
+def _index_lemmas(rule: Any) -> None:
+    """spaCy's lemmatizer searches lists of tens of thousands of lemmas from end to end."""
+    if getattr(rule, "mode", None) == "rule" and rule.lookups.has_table("lemma_index"):
+        index = rule.lookups.get_table("lemma_index")
+        index.update({pos: frozenset(lemmas) for pos, lemmas in index.items()})
 
 
 def _separable(nlp: Any) -> list[str]:
