@@ -8,8 +8,8 @@ from amortilp.engine.steps.step import Stage, Step
 from amortilp.engine.worksheet import Worksheet
 from amortilp.search.subgradient import prove_each, search_of
 
-_ROUNDS, _FEWEST_ROUNDS = 200, 30
-_FULL_ROUNDS_UP_TO = 1000
+_ROUNDS, _FEWEST_ROUNDS = 200, 10
+_FULL_ROUNDS_UP_TO = 300
 """In a larger class a round costs more, and a failure would cost more than a proof by cases."""
 
 
